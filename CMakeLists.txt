@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(krepro VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wconversion)
+add_compile_definitions(KREPRO_VERSION="${PROJECT_VERSION}")
+
+option(KREPRO_TESTS "Build the tests and benchmarks" ON)
+
+find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+foreach(package CLI11 libarchive libibverbs libmd re2 tomlplusplus)
+  pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
+endforeach()
+find_library(ZLIB_STATIC libz.a REQUIRED)
+
+include(cmake/Helpers.cmake)
+
+# In the order that data flows. Each may use only those before it.
+foreach(folder base repro collectors diagnosis agent lab nodes matrix reports cli)
+  add_subdirectory(${folder})
+endforeach()
+
+if(KREPRO_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

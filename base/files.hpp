@@ -1,0 +1,45 @@
+// Whole-file operations. Failures throw std::system_error, naming the path.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/fd.hpp"
+
+namespace krepro {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kKiB = 1024;
+constexpr std::size_t kMiB = 1024 * kKiB;
+constexpr std::size_t kGiB = 1024 * kMiB;
+
+/// Always close-on-exec.
+Fd open_file(const fs::path& path, int flags);
+
+/// A file longer than `limit` fails with EFBIG as soon as that is known.
+std::string read_file(const fs::path& path, std::size_t limit = 256 * kMiB);
+
+/// `size` bytes from `offset`, or fewer.
+std::string read_part(const fs::path& path, std::size_t offset, std::size_t size);
+
+/// The last `size` bytes, or fewer.
+std::string read_tail(const fs::path& path, std::size_t size);
+
+void write_all(int fd, std::string_view data, const std::string& name);
+
+/// Makes the folders it needs. After a power cut the file is either the old one or the new one.
+void write_file(const fs::path& path, std::string_view data);
+
+/// Makes new names in `directory` survive a power cut.
+void sync_directory(const fs::path& directory);
+
+/// Sorted. Empty if `directory` does not exist.
+std::vector<fs::path> list_directory(const fs::path& directory);
+
+/// Replaces a leading "~/", as a shell would have.
+fs::path expand_home(const std::string& path);
+
+}  // namespace krepro

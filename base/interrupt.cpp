@@ -1,0 +1,34 @@
+#include "base/interrupt.hpp"
+
+#include <sys/eventfd.h>
+
+#include <atomic>
+#include <csignal>
+
+namespace krepro {
+namespace {
+
+std::atomic<int> caught_signal = 0;
+std::atomic<int> wake_up = -1;
+
+void on_signal(int signal) {
+  caught_signal = signal;
+  eventfd_write(wake_up, 1);
+}
+
+}  // namespace
+
+void catch_interrupts() {
+  wake_up = eventfd(0, EFD_CLOEXEC);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(signal, on_signal) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
+int interrupt_fd() { return wake_up; }
+
+void throw_if_interrupted() {
+  if (caught_signal != 0) throw Interrupted{caught_signal};
+}
+
+}  // namespace krepro

@@ -1,0 +1,19 @@
+// Turns Ctrl-C into an exception in every waiting thread, so that destructors stop all children.
+#pragma once
+
+namespace krepro {
+
+/// Not a std::exception, so that nothing mistakes it for a fault of a node and records it.
+struct Interrupted {
+  int signal;
+};
+
+/// Catches SIGINT, SIGTERM and SIGHUP, unless they are being ignored, as under nohup.
+void catch_interrupts();
+
+/// Becomes readable, and stays so, at the first such signal. Negative before catch_interrupts().
+int interrupt_fd();
+
+void throw_if_interrupted();
+
+}  // namespace krepro
