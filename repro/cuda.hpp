@@ -1,0 +1,58 @@
+// The CUDA runtime, declared here so that no CUDA header or library is needed to build.
+#pragma once
+
+#include "library.hpp"
+
+namespace repro {
+
+struct Cuda {
+  // Values from driver_types.h.
+  static constexpr int kErrorInsufficientDriver = 35;
+  static constexpr int kErrorNoDevice = 100;
+  static constexpr int kAttributeGpuDirectRdma = 116;
+  static constexpr unsigned kHostAllocMapped = 2;
+  static constexpr unsigned kHostRegisterMapped = 2;
+
+  Library library{"cuda-init",
+                  {"libcudart.so.13", "libcudart.so.12", "/usr/local/cuda/lib64/libcudart.so"}};
+  const char* (*cudaGetErrorName)(int) = library["cudaGetErrorName"];
+  int (*cudaDriverGetVersion)(int*) = library["cudaDriverGetVersion"];
+  int (*cudaGetDeviceCount)(int*) = library["cudaGetDeviceCount"];
+  int (*cudaSetDevice)(int) = library["cudaSetDevice"];
+  int (*cudaDeviceGetAttribute)(int*, int, int) = library["cudaDeviceGetAttribute"];
+  int (*cudaHostAlloc)(void**, std::size_t, unsigned) = library["cudaHostAlloc"];
+  int (*cudaFreeHost)(void*) = library["cudaFreeHost"];
+  int (*cudaHostRegister)(void*, std::size_t, unsigned) = library["cudaHostRegister"];
+  int (*cudaHostUnregister)(void*) = library["cudaHostUnregister"];
+  int (*cudaMalloc)(void**, std::size_t) = library["cudaMalloc"];
+  int (*cudaFree)(void*) = library["cudaFree"];
+
+  /// The runtime, ready on the first GPU. Throws NotRun where there is none.
+  static const Cuda& get() {
+    static const Cuda cuda;
+    return cuda;
+  }
+
+  /// For calls that only prepare a trial: their failure says nothing about the kernel.
+  void require(int status, const char* stage, const std::string& call) const {
+    if (status != 0) throw NotRun(Outcome::error, stage, call + ": " + cudaGetErrorName(status));
+  }
+
+ private:
+  Cuda() {
+    int count = 0;
+    int driver = 0;
+    const int status = cudaGetDeviceCount(&count);
+    // A missing driver and an outdated one give the same status; only the version tells them apart.
+    if (status == kErrorInsufficientDriver && cudaDriverGetVersion(&driver) == 0 && driver == 0) {
+      throw NotRun(Outcome::unsupported, "cuda-init", "no NVIDIA driver is installed");
+    }
+    if (status == kErrorNoDevice) {
+      throw NotRun(Outcome::unsupported, "cuda-init", "CUDA finds no GPU");
+    }
+    require(status, "cuda-init", "cudaGetDeviceCount");
+    require(cudaSetDevice(0), "cuda-init", "cudaSetDevice");
+  }
+};
+
+}  // namespace repro

@@ -1,0 +1,44 @@
+// A shared library loaded at run time, so that one build serves machines with and without it.
+#pragma once
+
+#include <dlfcn.h>
+
+#include "trial.hpp"
+
+namespace repro {
+
+/// Never unloaded: CUDA and NCCL leave threads and exit handlers behind.
+class Library {
+ public:
+  /// Loads the first of `names` that loads. Without any, the trial is unsupported.
+  Library(std::string stage, const std::vector<std::string>& names) : stage_(std::move(stage)) {
+    std::string first_error;
+    for (const std::string& name : names) {
+      handle_ = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+      if (handle_ != nullptr) return;
+      if (first_error.empty()) first_error = dlerror();
+    }
+    throw NotRun(Outcome::unsupported, stage_, first_error);
+  }
+
+  /// Converts to whichever function pointer it is assigned to.
+  struct Symbol {
+    void* address;
+    template <typename Function>
+    operator Function*() const {  // NOLINT(google-explicit-constructor)
+      return reinterpret_cast<Function*>(address);
+    }
+  };
+
+  Symbol operator[](const char* name) const {
+    void* address = dlsym(handle_, name);
+    if (address == nullptr) throw NotRun(Outcome::error, stage_, dlerror());
+    return {address};
+  }
+
+ private:
+  std::string stage_;
+  void* handle_ = nullptr;
+};
+
+}  // namespace repro
