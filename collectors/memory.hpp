@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+
+#include "collectors/reading.hpp"
+#include "collectors/root.hpp"
+
+namespace krepro {
+
+using NamedCounts = std::map<std::string, std::int64_t>;
+
+struct ZoneFreeBlocks {
+  std::int64_t node = 0;
+  std::string zone;
+  std::vector<std::int64_t> by_order;
+};
+BOOST_DESCRIBE_STRUCT(ZoneFreeBlocks, (), (node, zone, by_order))
+
+/// Summed over all zones, by migrate type: "Movable", "CMA" and so on.
+struct PageTypes {
+  std::int64_t pages_per_block = 0;
+  NamedCounts blocks;
+  NamedCounts free_pages;  ///< at least: the kernel stops counting a list at 100,000
+};
+BOOST_DESCRIBE_STRUCT(PageTypes, (), (pages_per_block, blocks, free_pages))
+
+struct MemoryState {
+  Reading<NamedCounts> meminfo;  ///< as the kernel prints it: KiB, but for the HugePages_ counts
+  Reading<NamedCounts> vmstat;   ///< the migration, pinning and CMA counters
+  Reading<std::vector<ZoneFreeBlocks>> buddyinfo;
+  Reading<PageTypes> pagetypeinfo;                       ///< needs root
+  Reading<std::vector<std::int64_t>> kho_scratch_bytes;  ///< needs root, and KHO on
+
+  /// Nothing if the key is absent, which is not the same as zero.
+  std::optional<std::int64_t> kib(const std::string& key) const;
+};
+BOOST_DESCRIBE_STRUCT(MemoryState, (),
+                      (meminfo, vmstat, buddyinfo, pagetypeinfo, kho_scratch_bytes))
+
+MemoryState collect_memory(const Root& root);
+
+}  // namespace krepro

@@ -1,0 +1,86 @@
+#include "diagnosis/kho.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "collectors/cmdline.hpp"
+
+namespace krepro {
+namespace {
+
+std::string size_of_kib(std::int64_t kib) {
+  return brief_size(static_cast<std::uint64_t>(kib) * kKiB);
+}
+
+/// KHO's scratch is made of CMA blocks that CmaTotal leaves out. Nothing if that cannot be told.
+std::optional<std::int64_t> uncounted_cma_kib(const NodeState& node) {
+  const MemoryState& memory = node.snapshot.memory;
+  const auto& types = memory.pagetypeinfo.value;
+  const auto total = memory.kib("CmaTotal");
+  const auto page_size = node.identity.page_size.value;
+  if (!types || !total || !page_size || !types->blocks.contains("CMA")) return std::nullopt;
+  return types->blocks.at("CMA") * types->pages_per_block * *page_size / 1024 - *total;
+}
+
+std::optional<std::string> proof_that_it_is_on(const NodeState& node) {
+  const MemoryState& memory = node.snapshot.memory;
+  const auto total = memory.kib("CmaTotal");
+  const auto free = memory.kib("CmaFree");
+  // The converse proves nothing, since CmaFree drains.
+  if (total && free && *free > *total) {
+    return fmt::format("CmaFree {} exceeds CmaTotal {}", size_of_kib(*free), size_of_kib(*total));
+  }
+  if (const auto& areas = memory.kho_scratch_bytes.value; areas && !areas->empty()) {
+    return fmt::format("debugfs lists {} of KHO scratch",
+                       size_of_kib(std::reduce(areas->begin(), areas->end()) / 1024));
+  }
+  if (const auto uncounted = uncounted_cma_kib(node); uncounted && *uncounted > 0) {
+    return fmt::format("pagetypeinfo has {} of CMA beyond CmaTotal", size_of_kib(*uncounted));
+  }
+  return std::nullopt;
+}
+
+bool is_set(std::string_view config, const std::string& option) {
+  return config.starts_with(option + "=y") || contains(config, '\n' + option + "=y");
+}
+
+Kho infer_from_settings(const NodeState& node) {
+  const auto& config = node.kernel_config.value;
+  const auto& cmdline = node.identity.cmdline.value;
+  const std::optional<bool> argument = boolean_argument(cmdline.value_or(""), "kho");
+  if (config && contains(*config, "CONFIG_") && !is_set(*config, "CONFIG_KEXEC_HANDOVER")) {
+    return {KhoState::off, true, "the kernel is built without KHO"};
+  }
+  if (argument == false) return {KhoState::off, true, "the command line turns it off"};
+  if (config && cmdline && is_set(*config, "CONFIG_KEXEC_HANDOVER")) {
+    if (argument) return {KhoState::on, true, "the command line turns it on"};
+    return is_set(*config, "CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT")
+               ? Kho{KhoState::on, true, "the kernel turns it on by default"}
+               : Kho{KhoState::off, true, "the kernel leaves it off by default"};
+  }
+  const MemoryState& memory = node.snapshot.memory;
+  if (memory.kib("MemTotal") && !memory.kib("CmaTotal")) {
+    return {KhoState::off, false, "the kernel has no CMA, which KHO needs"};
+  }
+  if (uncounted_cma_kib(node)) {
+    return {KhoState::off, false, "pagetypeinfo has no CMA beyond CmaTotal"};
+  }
+  return {KhoState::unknown, true, "the kernel's config or command line cannot be read"};
+}
+
+}  // namespace
+
+Kho diagnose_kho(const NodeState& node) {
+  if (const auto proof = proof_that_it_is_on(node)) return {KhoState::on, false, *proof};
+  if (node.kernel_log.value) {
+    for (const LogLine& line : *node.kernel_log.value) {
+      if (contains(line.text, "KHO: Failed to reserve")) {
+        return {KhoState::self_disabled, false, line.text};
+      }
+    }
+  }
+  return infer_from_settings(node);
+}
+
+}  // namespace krepro

@@ -1,0 +1,21 @@
+// Whether Kexec HandOver is on, from a node's live state and never from a version number.
+#pragma once
+
+#include "base/names.hpp"
+#include "collectors/snapshot.hpp"
+
+namespace krepro {
+
+/// self_disabled: it was meant to be on, and could not reserve its scratch memory.
+BOOST_DEFINE_ENUM_CLASS(KhoState, unknown, on, off, self_disabled)
+
+struct Kho {
+  KhoState state = KhoState::unknown;
+  bool inferred = false;  ///< from the config and command line alone
+  std::string evidence;
+};
+BOOST_DESCRIBE_STRUCT(Kho, (), (state, inferred, evidence))
+
+Kho diagnose_kho(const NodeState& node);
+
+}  // namespace krepro

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "collectors/snapshot.hpp"
+#include "diagnosis/finding.hpp"
+
+namespace krepro {
+
+/// What a node's state shows before any test has run.
+/// `floor_percent` is the share of RAM that memory pressure will leave free.
+Findings diagnose_node(const NodeState& node, double floor_percent);
+
+}  // namespace krepro
