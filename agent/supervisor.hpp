@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+
+#include "agent/protocol.hpp"
+
+namespace krepro {
+
+struct TestHost {
+  Root root;
+  fs::path reproducer;
+  std::optional<uid_t> user;  ///< to run it as; root would bypass the memlock limit
+};
+
+/// Runs the reproducer one event at a time. It waits at each, so that snapshots and kernel-log
+/// lines belong to the right trial. Everything but the closing TestEnded goes to `send`.
+TestEnded supervise_test(const TestSpec& spec, const TestHost& host, KernelLog& log,
+                         const std::function<void(const Reply&)>& send);
+
+}  // namespace krepro

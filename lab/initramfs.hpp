@@ -1,0 +1,29 @@
+// A guest's whole user space, from this machine's own programs.
+//
+// It must stay small. KHO's scratch grows with what is reserved at boot, and when the scratch does
+// not fit, KHO turns itself off and the bug is gone.
+#pragma once
+
+#include <map>
+
+#include "lab/guest_kernel.hpp"
+
+namespace krepro {
+
+class InitramfsBuilder {
+ public:
+  /// `programs` holds the agent and the reproducers; `files` go to the guest's /opt/files.
+  /// Throws Error, naming the package, if this machine lacks a part.
+  InitramfsBuilder(const fs::path& programs, const std::vector<fs::path>& files);
+
+  /// `memlock_bytes` is the tests' limit; none for unlimited.
+  void write(const fs::path& target, const GuestKernel& kernel,
+             std::optional<std::uint64_t> memlock_bytes) const;
+
+ private:
+  void add_with_libraries(const fs::path& in_guest, const fs::path& source);
+
+  std::map<fs::path, fs::path> sources_;  ///< by path in the guest
+};
+
+}  // namespace krepro

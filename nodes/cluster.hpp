@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+
+#include "nodes/node.hpp"
+
+namespace krepro {
+
+/// What to boot, as the user named it. Empty means as the nodes are now.
+struct BootTarget {
+  std::string kernel;
+  std::string cmdline;  ///< a CmdlineEdit
+
+  bool operator==(const BootTarget&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(BootTarget, (), (kernel, cmdline))
+
+struct Booted {
+  std::string expected_release;  ///< empty if any will do
+  std::string platform;          ///< what the nodes really are, for reports
+};
+BOOST_DESCRIBE_STRUCT(Booted, (), (expected_release, platform))
+
+/// One or more nodes that boot and are tested together. Use each from one thread that outlives
+/// its nodes, since they die with the thread that started them.
+class Cluster {
+ public:
+  virtual ~Cluster() = default;
+
+  /// Brings every node to `target`, with its agent ready. Consoles and the like go under `logs`.
+  /// Throws NodeLost. Either way, go_home undoes it.
+  virtual Booted boot(const BootTarget& target, const fs::path& logs) = 0;
+
+  /// Puts the nodes back as they were found. Safe to repeat, and from a new process.
+  virtual void go_home() { nodes_.clear(); }
+
+  /// By rank. Empty at home.
+  const std::vector<std::unique_ptr<Node>>& nodes() const { return nodes_; }
+
+  /// Runs `spec` on every node at once.
+  std::vector<TestRun> run_test(const TestSpec& spec);
+
+ protected:
+  void add_node(std::unique_ptr<Node> node) { nodes_.push_back(std::move(node)); }
+
+ private:
+  std::vector<std::unique_ptr<Node>> nodes_;
+};
+
+/// Where the files of the node with this rank go.
+inline fs::path node_folder(const fs::path& logs, std::size_t rank) {
+  return logs / ("node-" + std::to_string(rank));
+}
+
+}  // namespace krepro

@@ -1,0 +1,28 @@
+#include "nodes/local.hpp"
+
+namespace krepro {
+namespace {
+
+using namespace std::chrono_literals;
+
+class LocalNode : public Node {
+ public:
+  using Node::Node;
+
+ private:
+  /// The kernel that runs us is alive, so whatever stopped the agent is no proof against it.
+  NodeFault explain_silence(const std::optional<ExitStatus>& exit) const override {
+    return {FaultKind::lab_error,
+            "the agent stopped with " + Finished{exit, {}, carrier().errors()}.describe()};
+  }
+};
+
+}  // namespace
+
+Booted LocalCluster::boot(const BootTarget& target, const fs::path&) {
+  add_node(std::make_unique<LocalNode>(Command{{programs_ / "krepro-agent"}}));
+  nodes().front()->await_agent(after(60s));
+  return {target.kernel, "this machine"};
+}
+
+}  // namespace krepro

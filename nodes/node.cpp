@@ -1,0 +1,69 @@
+#include "nodes/node.hpp"
+
+namespace krepro {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Added to the agent's own deadlines, so that it gets to report a hung test before the node is
+/// taken for hung. It covers reaping the test, a snapshot and a read of the journal.
+constexpr auto kGrace = 20s;
+constexpr auto kInspectionLimit = 120s;
+
+NodeLost lab_error(const std::string& detail) { return NodeLost({FaultKind::lab_error, detail}); }
+
+}  // namespace
+
+Reply Node::receive(Deadline deadline) {
+  const std::optional<std::string> line = carrier_.read_line(deadline);
+  if (!line) throw NodeLost(explain_silence(carrier_.wait(Clock::now())));
+  Reply reply;
+  try {
+    reply = parse_reply(*line);
+  } catch (const std::exception&) {
+    throw lab_error("the agent's port carried something else: " + line->substr(0, 200));
+  }
+  if (const auto* refusal = std::get_if<Refusal>(&reply)) throw lab_error(refusal->reason);
+  return reply;
+}
+
+template <typename Expected>
+Expected Node::expect(Deadline deadline) {
+  Reply reply = receive(deadline);
+  if (auto* expected = std::get_if<Expected>(&reply)) return std::move(*expected);
+  throw lab_error(std::string("the agent did not answer with ") + Expected::kTag);
+}
+
+void Node::await_agent(Deadline deadline) {
+  const auto hello = expect<Hello>(deadline);
+  if (hello.version != KREPRO_VERSION) {
+    throw lab_error("the agent is version " + hello.version + "; install krepro again");
+  }
+}
+
+NodeState Node::inspect() {
+  carrier_.send(to_line(InspectRequest{}));
+  return expect<NodeState>(after(kInspectionLimit));
+}
+
+Finished Node::run_command(const CommandRequest& request) {
+  carrier_.send(to_line(request));
+  return expect<CommandEnded>(after(request.timeout_s + kGrace)).finished;
+}
+
+TestRun Node::run_test(const TestSpec& spec) {
+  constexpr int kStagesInATrial = 3;  // each has the test's timeout, and the agent is silent
+  TestRun run(spec);
+  carrier_.send(to_line(spec));
+  try {
+    while (!run.take(receive(after(kStagesInATrial * spec.timeout_s + kGrace)))) {
+    }
+  } catch (const NodeLost& lost) {
+    run.lose_node(lost.fault);
+  } catch (const std::bad_variant_access&) {
+    run.lose_node({FaultKind::lab_error, "the agent answered out of turn"});
+  }
+  return run;
+}
+
+}  // namespace krepro

@@ -1,0 +1,144 @@
+#include "nodes/qemu.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/algorithm/string/replace.hpp>
+#include <thread>
+
+#include "base/error.hpp"
+#include "lab/architecture.hpp"
+#include "nodes/cmdline_edit.hpp"
+#include "nodes/console.hpp"
+
+namespace krepro {
+namespace {
+
+std::string qemu_program() { return "qemu-system-" + guest_architecture().name; }
+
+/// Some virtual machines offer /dev/kvm on a CPU with no virtualization, and their guests hang.
+bool kvm_looks_usable() {
+  if (access("/dev/kvm", R_OK | W_OK) != 0) return false;
+  if (guest_architecture().name != "x86_64") return true;
+  const std::string cpuinfo = read_file("/proc/cpuinfo");
+  return contains(cpuinfo, " vmx ") || contains(cpuinfo, " svm ");
+}
+
+class Guest : public Node {
+ public:
+  Guest(const Command& qemu, fs::path console) : Node(qemu), console_(std::move(console)) {}
+
+ private:
+  NodeFault explain_silence(const std::optional<ExitStatus>& exit) const override {
+    return explain_guest({read_tail(console_, kMiB), exit, carrier().errors()});
+  }
+
+  fs::path console_;
+};
+
+}  // namespace
+
+class QemuLab::Guests : public Cluster {
+ public:
+  explicit Guests(QemuLab& lab) : lab_(lab), settings_(lab.settings_) {}
+
+  Booted boot(const BootTarget& target, const fs::path& logs) override {
+    bool kvm = lab_.use_kvm_;
+    try {
+      start(target, logs, kvm);
+    } catch (const NodeLost&) {
+      if (!kvm || settings_.accelerator == Accelerator::kvm) throw;
+      // A broken KVM must not convict a kernel: only a boot that also fails in emulation counts.
+      go_home();
+      start(target, logs, false);
+      lab_.use_kvm_ = kvm = false;
+    }
+    if (!settings_.setup.empty()) run_setup();
+    return {lab_.kernels_.at(target.kernel).image.release,
+            fmt::format("QEMU ({}) with Soft-RoCE", kvm ? "KVM" : "emulation")};
+  }
+
+ private:
+  void start(const BootTarget& target, const fs::path& logs, bool kvm) {
+    for (std::size_t rank = 0; rank < settings_.guests; ++rank) {
+      const fs::path console = node_folder(logs, rank) / "console.log";
+      write_file(console, "");
+      add_node(std::make_unique<Guest>(qemu_command(target, console, kvm), console));
+    }
+    const Deadline deadline = after(settings_.boot_timeout_s);
+    for (const auto& guest : nodes()) guest->await_agent(deadline);
+  }
+
+  void run_setup() {
+    for (const auto& guest : nodes()) {
+      const Finished setup =
+          guest->run_command({{"sh", "-c", settings_.setup}, settings_.boot_timeout_s});
+      if (!setup.succeeded()) {
+        throw NodeLost({FaultKind::lab_error, "the setup command gave " + setup.describe()});
+      }
+    }
+  }
+
+  Command qemu_command(const BootTarget& target, const fs::path& console, bool kvm) const {
+    const Architecture& architecture = guest_architecture();
+    const Bootable& kernel = lab_.kernels_.at(target.kernel);
+    // panic=-1 reboots at once, which -no-reboot turns into QEMU's exit.
+    const std::string cmdline =
+        CmdlineEdit(target.cmdline).apply(architecture.kernel_arguments + " quiet panic=-1");
+    Command qemu{{qemu_program(), "-nodefaults", "-no-user-config", "-no-reboot"}};
+    const auto add = [&](const char* option, const std::string& value) {
+      qemu.argv.insert(qemu.argv.end(), {option, value});
+    };
+    add("-display", "none");
+    add("-machine", architecture.machine);
+    add("-accel", kvm ? "kvm" : "tcg");
+    add("-cpu", kvm ? "host" : architecture.emulated_cpu);
+    add("-smp", std::to_string(settings_.cpus));
+    add("-m", fmt::format("{}M", settings_.memory_bytes / kMiB));
+    add("-kernel", kernel.image.bootable);
+    add("-initrd", kernel.initramfs);
+    add("-append", cmdline);
+    add("-chardev", "file,id=console,path=" + boost::replace_all_copy(console.string(), ",", ",,"));
+    add("-serial", "chardev:console");
+    add("-chardev", "stdio,id=agent,signal=off");
+    std::ranges::copy(architecture.agent_port_options, std::back_inserter(qemu.argv));
+    return qemu;
+  }
+
+  QemuLab& lab_;
+  const QemuSettings& settings_;
+};
+
+QemuLab::QemuLab(QemuSettings settings, const fs::path& programs, fs::path scratch)
+    : settings_(std::move(settings)),
+      scratch_(std::move(scratch)),
+      builder_(programs, {settings_.files.begin(), settings_.files.end()}),
+      use_kvm_(settings_.accelerator != Accelerator::emulation && kvm_looks_usable()) {
+  if (!find_program(qemu_program())) {
+    throw Error("guests need " + qemu_program(),
+                "Run: sudo apt-get install " + guest_architecture().qemu_package);
+  }
+  if (settings_.accelerator == Accelerator::kvm && !use_kvm_) {
+    throw Error("KVM is not usable here", "Join the group kvm, or leave out 'accelerator'");
+  }
+}
+
+void QemuLab::add_kernel(const std::string& name, const fs::path& file) {
+  const fs::path folder = scratch_ / std::to_string(kernels_.size());
+  const GuestKernel kernel = prepare_kernel(file, folder);
+  builder_.write(folder / "initramfs", kernel, settings_.memlock_bytes);
+  kernels_[name] = {kernel.image, folder / "initramfs"};
+}
+
+std::size_t QemuLab::capacity() const {
+  constexpr std::uint64_t kQemuOverhead = 256 * kMiB;
+  // Ballast makes a guest touch all of its memory.
+  const auto available =
+      static_cast<std::uint64_t>(collect_memory(Root()).kib("MemAvailable").value_or(0)) * kKiB;
+  const std::size_t guests = std::min(std::thread::hardware_concurrency() / settings_.cpus,
+                                      available / (settings_.memory_bytes + kQemuOverhead));
+  return std::max<std::size_t>(1, guests / settings_.guests);
+}
+
+std::unique_ptr<Cluster> QemuLab::make_cluster() { return std::make_unique<Guests>(*this); }
+
+}  // namespace krepro
