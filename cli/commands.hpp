@@ -1,0 +1,34 @@
+// The subcommands. main.cpp fills these in from the command line.
+#pragma once
+
+#include "matrix/config.hpp"
+
+namespace krepro {
+
+enum class ExitCode { pass = 0, fail = 1, refused = 2, inconclusive = 3 };
+
+struct RunCommand {
+  std::optional<std::string> config;
+  PlanOverrides overrides;
+  std::optional<std::string> out;
+  std::optional<std::size_t> jobs;
+  bool plan_only = false;
+
+  ExitCode execute(bool json) const;
+};
+
+struct ResumeCommand {
+  std::string run = "latest";
+  std::optional<std::size_t> jobs;
+
+  ExitCode execute(bool json) const;
+};
+
+struct ReportCommand {
+  std::string run = "latest";
+  std::string out = ".";
+
+  ExitCode execute(bool json) const;
+};
+
+}  // namespace krepro

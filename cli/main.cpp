@@ -1,0 +1,141 @@
+// The command line's grammar, and how errors become exit codes. The one file that includes CLI11.
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <iostream>
+
+#include "base/error.hpp"
+#include "base/interrupt.hpp"
+#include "cli/drive.hpp"
+#include "reports/json_report.hpp"
+
+namespace krepro {
+namespace {
+
+constexpr const char* kRunHelp = "A run's id or folder, a folder of runs, or latest (the default)";
+
+void add_jobs(CLI::App& command, std::optional<std::size_t>& jobs) {
+  command.add_option("-j,--jobs", jobs, "Cells at a time (what cores and memory allow)")
+      ->check(CLI::Range(1, 256));
+}
+
+CLI::App* add_run(CLI::App& app, RunCommand& run) {
+  CLI::App& command =
+      *app.add_subcommand("run", "Test this machine as it is, or a matrix of kernels");
+  PlanOverrides& overrides = run.overrides;
+  command.add_option("matrix", run.config, "A TOML matrix file");
+  command
+      .add_option("--qemu", overrides.qemu_kernels,
+                  "Boot this image, .deb or installed release in a guest; repeat for more")
+      ->type_name("IMAGE")
+      ->allow_extra_args(false);
+  command
+      .add_option("--cmdline", overrides.cmdlines,
+                  "Change boot arguments: kho=off sets, --cmdline=-kho removes, '' is as is; "
+                  "repeat for more")
+      ->type_name("ARGS")
+      ->allow_extra_args(false);
+  command.add_option("--trials", overrides.trials, "Trials of each test (20)")
+      ->check(CLI::Range(1, kMostTrials));
+  command.add_option("--boots", overrides.boots, "Boots of each cell (1)")
+      ->check(CLI::Range(1, kMostBoots));
+  command.add_option("--device", overrides.device, "RDMA device (the first with a live port)");
+  command.add_option("--out", run.out, "Keep the run under this folder")->type_name("DIR");
+  add_jobs(command, run.jobs);
+  command.add_flag("--plan", run.plan_only, "Show what would run, and stop");
+  command.add_flag("-y,--yes")->description("Ask no questions");
+  return &command;
+}
+
+/// In reverse, as CLI11 takes them. It would read "--cmdline=" as lacking its value, and take the
+/// next word for it.
+std::vector<std::string> split_empty_values(const std::vector<std::string>& words) {
+  std::vector<std::string> reversed;
+  for (auto word = words.rbegin(); word != words.rend(); ++word) {
+    const bool empty_value = word->starts_with("--") && word->find('=') == word->size() - 1;
+    if (empty_value) reversed.emplace_back();
+    reversed.push_back(empty_value ? word->substr(0, word->size() - 1) : *word);
+  }
+  return reversed;
+}
+
+Error explain_misuse(const CLI::App& app, const CLI::ParseError& error) {
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  const CLI::App& command = chosen.empty() ? app : *chosen.front();
+  const std::string help =
+      "See krepro " + (chosen.empty() ? "" : command.get_name() + ' ') + "--help";
+  const std::vector<std::string> unknown = app.remaining(true);
+  if (unknown.empty()) return {error.what(), help};
+  std::vector<std::string> names;
+  for (const CLI::App* each : command.get_subcommands({})) names.push_back(each->get_name());
+  for (const CLI::Option* each : command.get_options()) names.push_back(each->get_name());
+  const auto near = nearest(unknown.front().substr(0, unknown.front().find('=')), names);
+  return {"unknown argument '" + unknown.front() + "'",
+          near ? "The nearest valid name is '" + *near + "'" : help};
+}
+
+ExitCode dispatch(const std::vector<std::string>& words, bool json) {
+  CLI::App app("Reproduces kernel regressions that break RDMA memory registration.", "krepro");
+  app.set_version_flag("--version", "krepro " KREPRO_VERSION);
+  app.footer("Exit codes: 0 pass, 1 fail, 2 refused with nothing changed, 3 inconclusive.");
+  app.require_subcommand(1);
+
+  RunCommand run;
+  const CLI::App* run_app = add_run(app, run);
+
+  ResumeCommand resume;
+  CLI::App* resume_app = app.add_subcommand("resume", "Finish a run that was stopped or killed");
+  resume_app->add_option("run", resume.run, kRunHelp);
+  add_jobs(*resume_app, resume.jobs);
+
+  ReportCommand report;
+  CLI::App* report_app = app.add_subcommand("report", "Write a run's bug-report bundle");
+  report_app->add_option("run", report.run, kRunHelp);
+  report_app->add_option("--out", report.out, "Write it in this folder (.)")->type_name("DIR");
+
+  constexpr const char* kJsonHelp = "Print exactly one JSON document on stdout";
+  app.add_flag("--json")->description(kJsonHelp);
+  for (CLI::App* command : app.get_subcommands({}))
+    command->add_flag("--json")->description(kJsonHelp);
+
+  try {
+    app.parse(split_empty_values(words));
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return ExitCode::pass;
+  } catch (const CLI::ParseError& error) {
+    throw explain_misuse(app, error);
+  }
+  if (run_app->parsed()) return run.execute(json);
+  return resume_app->parsed() ? resume.execute(json) : report.execute(json);
+}
+
+int complain(const std::string& message, ExitCode code, bool json) {
+  std::cerr << "krepro: " << printable(message) << '\n';
+  if (json) std::cout << render_json({{"error", message}});
+  return static_cast<int>(code);
+}
+
+int run_main(const std::vector<std::string>& words) {
+  // Known before parsing, so that bad usage gives its one JSON document too.
+  const bool json = std::ranges::count(words, "--json") > 0;
+  try {
+    const ExitCode code = dispatch(words, json);
+    if (!std::cout.flush())
+      throw RunStopped("cannot write to stdout. The run is kept; see krepro report.");
+    return static_cast<int>(code);
+  } catch (const Interrupted& interrupted) {
+    if (json) std::cout << render_json({{"error", "interrupted"}}) << std::flush;
+    // Dying of the signal tells a calling shell script to stop as well.
+    std::signal(interrupted.signal, SIG_DFL);
+    return std::raise(interrupted.signal);
+  } catch (const RunStopped& error) {
+    return complain(error.what(), ExitCode::inconclusive, json);
+  } catch (const std::exception& error) {
+    return complain(error.what(), ExitCode::refused, json);
+  }
+}
+
+}  // namespace
+}  // namespace krepro
+
+int main(int argc, char** argv) { return krepro::run_main({argv + 1, argv + argc}); }

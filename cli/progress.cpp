@@ -1,0 +1,49 @@
+#include "cli/progress.hpp"
+
+#include <fmt/format.h>
+
+#include <iostream>
+
+#include "matrix/planner.hpp"
+
+namespace krepro {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string name_of_cell(const Plan& plan, std::size_t cell) {
+  const BootTarget target = plan.cells().at(cell);
+  const std::string kernel =
+      plan.backend == Backend::local ? "this machine" : fs::path(target.kernel).filename().string();
+  return printable(trim(kernel + ' ' + target.cmdline));
+}
+
+}  // namespace
+
+Progress::Progress(const RunRecord& record, std::size_t lanes) : lanes_(lanes) {
+  std::cerr << fmt::format("Run {}: {} to go, {} at a time.\n", printable(record.header.id),
+                           count_of(visits_left(record.header.plan, record.history), "boot"),
+                           lanes);
+}
+
+void Progress::operator()(const RunRecord& record, const Entry& entry) {
+  const Plan& plan = record.header.plan;
+  if (const auto* intent = std::get_if<Intent>(&entry)) {
+    if (const auto* boot = std::get_if<BootStep>(&intent->step)) {
+      began_[boot->visit] = Clock::now();
+      std::cerr << "  starting " << name_of_cell(plan, boot->cell) << '\n';
+    }
+  }
+  const auto* home = std::get_if<HomeResult>(&entry);
+  if (home == nullptr || !began_.contains(home->visit)) return;
+  const Clock::duration took = Clock::now() - began_.at(home->visit);
+  spent_ += took;
+  ++timed_;
+  const std::size_t left = visits_left(plan, record.history);
+  const std::string estimate =
+      left == 0 ? "" : fmt::format("; about {} s left", spent_ * left / (timed_ * lanes_) / 1s);
+  const std::size_t cell = record.history.visits().at(home->visit).step.cell;
+  std::cerr << fmt::format("  finished {} in {} s{}\n", name_of_cell(plan, cell), took / 1s, estimate);
+}
+
+}  // namespace krepro

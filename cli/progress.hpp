@@ -1,0 +1,21 @@
+#pragma once
+
+#include "matrix/journal.hpp"
+
+namespace krepro {
+
+/// Tells stderr as each boot of a cell begins and ends, with the time left.
+class Progress {
+ public:
+  Progress(const RunRecord& record, std::size_t lanes);
+
+  void operator()(const RunRecord& record, const Entry& entry);
+
+ private:
+  std::size_t lanes_;
+  std::map<VisitId, Clock::time_point> began_;
+  std::size_t timed_ = 0;
+  Clock::duration spent_{};
+};
+
+}  // namespace krepro

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "matrix/runner.hpp"
+
+namespace krepro {
+
+/// The clusters that a plan runs on.
+struct Clusters {
+  ClusterFactory make;
+  std::size_t side_by_side = 1;
+};
+
+/// Does all that can be done and checked before a boot. `programs` holds the agent and the
+/// reproducers, and `jobs` overrides how many guests' clusters run at once. Throws Error.
+Clusters prepare_clusters(const Plan& plan, const fs::path& programs, const fs::path& scratch,
+                          std::optional<std::size_t> jobs);
+
+}  // namespace krepro

@@ -1,0 +1,30 @@
+// From a matrix file and the command line to a Plan. Mistakes throw Error, before any boot.
+#pragma once
+
+#include "matrix/plan.hpp"
+
+namespace krepro {
+
+constexpr int kMostTrials = 10000;
+constexpr int kMostBoots = 1000;
+
+/// What the command line says. It replaces what the file says.
+struct PlanOverrides {
+  std::vector<std::string> qemu_kernels;
+  std::vector<std::string> cmdlines;
+  std::optional<int> trials;
+  std::optional<std::size_t> boots;
+  std::optional<std::string> device;
+};
+
+struct Config {
+  fs::path file;  ///< paths in it are relative to its folder
+  std::string text;
+};
+
+Config read_config(const fs::path& file);
+
+/// With no config and no overrides, it tests this machine as it is.
+Plan make_plan(const std::optional<Config>& config, const PlanOverrides& overrides);
+
+}  // namespace krepro

@@ -1,0 +1,90 @@
+#include "matrix/evidence.hpp"
+
+#include <fmt/format.h>
+
+#include "nodes/cmdline_edit.hpp"
+
+namespace krepro {
+namespace {
+
+std::optional<std::string> find_mismatch(const BootTarget& asked, const Booted& booted,
+                                         const Observed& node) {
+  const std::string release = node.identity.release.value.value_or("an unknown kernel");
+  if (!booted.expected_release.empty() && release != booted.expected_release) {
+    return fmt::format("{} booted in place of {}", release, booted.expected_release);
+  }
+  const auto& cmdline = node.identity.cmdline.value;
+  if (!cmdline) return "its command line cannot be read: " + node.identity.cmdline.unavailable;
+  if (const auto unmet = CmdlineEdit(asked.cmdline).first_unmet(*cmdline)) {
+    return fmt::format("the kernel did not boot with {}", *unmet);
+  }
+  if (node.kho.state == KhoState::self_disabled) {
+    return "KHO turned itself off, so this boot is not the cell that was asked for";
+  }
+  const std::optional<bool> kho = boolean_argument(asked.cmdline, "kho");
+  if (kho && node.kho.state == (*kho ? KhoState::off : KhoState::on)) {
+    return fmt::format("KHO is {} in spite of '{}': {}", name_of(node.kho.state), asked.cmdline,
+                       node.kho.evidence);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> doubt_pass(const Trial& trial, const Observed& node) {
+  if (!trial.pressure || trial.pressure->reached == Reached::nothing) {
+    return "memory pressure was not confirmed";
+  }
+  // Real workloads go below the floor, so only a kernel without KHO is cleared by stopping at it.
+  if (trial.pressure->reached == Reached::cma || node.kho.state == KhoState::off)
+    return std::nullopt;
+  return fmt::format(
+      "KHO {}, and the floor came before its scratch memory; drop caches or lower "
+      "floor_percent",
+      node.kho.state == KhoState::on ? "is on" : "may be on");
+}
+
+/// Any CMA pool fails a held buffer once free memory is under twice its size. That is why every
+/// cell has the same floor, and why a node that was already under it cannot be compared.
+bool is_small_pool_below_floor(const Trial& trial, const Observed& node, double floor_percent) {
+  if (trial.error_number != ENOMEM || node.kho.state != KhoState::off || !trial.before)
+    return false;
+  const auto floor = static_cast<std::int64_t>(static_cast<double>(node.mem_total_kib.value_or(0)) *
+                                               floor_percent / 100);
+  const std::int64_t pool = node.cma_total_kib.value_or(0);
+  return pool > 0 && 2 * pool <= floor && trial.before->mem_free_kib.value_or(floor) < floor &&
+         has_finding(node.findings, FindingId::not_idle);
+}
+
+}  // namespace
+
+std::optional<std::string> find_mismatch(const BootTarget& asked, const BootResult& boot) {
+  for (const Observed& node : boot.nodes) {
+    if (auto mismatch = find_mismatch(asked, boot.booted, node)) return mismatch;
+  }
+  return std::nullopt;
+}
+
+bool same_system(const BootResult& first, const BootResult& second) {
+  const auto system = [](const Observed& node) {
+    const Identity& is = node.identity;
+    return std::tie(is.release.value, is.build_id.value, is.cmdline.value, is.driver.value);
+  };
+  return std::ranges::equal(first.nodes, second.nodes, {}, system, system);
+}
+
+Trial weigh_trial(Trial trial, const Case& tested, const Observed& node, double floor_percent) {
+  std::optional<std::string> doubt;
+  if (trial.outcome == Outcome::pass && tested.pressure != PressureKind::none) {
+    doubt = doubt_pass(trial, node);
+  } else if (trial.outcome == Outcome::fail &&
+             is_small_pool_below_floor(trial, node, floor_percent)) {
+    doubt = "ENOMEM with memory already under the floor, where any CMA pool gives it; drop caches";
+  }
+  if (doubt) {
+    trial.outcome = Outcome::error;
+    trial.stage = "pressure";
+    trial.detail = *doubt;
+  }
+  return trial;
+}
+
+}  // namespace krepro

@@ -1,0 +1,18 @@
+// What counts as evidence: which boots were the cell asked for, and which trials mean what they
+// say.
+#pragma once
+
+#include "matrix/steps.hpp"
+
+namespace krepro {
+
+/// How `boot` differs from what was asked for. If it does, none of its trials count.
+std::optional<std::string> find_mismatch(const BootTarget& asked, const BootResult& boot);
+
+/// True if two boots ran the same kernel, arguments and driver.
+bool same_system(const BootResult& first, const BootResult& second);
+
+/// `trial`, turned into an error if the node's state means that it shows nothing.
+Trial weigh_trial(Trial trial, const Case& tested, const Observed& node, double floor_percent);
+
+}  // namespace krepro

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "matrix/run_store.hpp"
+
+namespace krepro {
+
+/// Does steps on one cluster. Raw evidence goes to the run's folder before the result is returned,
+/// so a journalled result always has its files.
+class Executor {
+ public:
+  Executor(const Plan& plan, RunFolder folder, std::unique_ptr<Cluster> cluster)
+      : plan_(plan), folder_(std::move(folder)), cluster_(std::move(cluster)) {}
+
+  Entry execute(const Step& step);
+
+ private:
+  BootResult perform(const BootStep& step);
+  TestResults perform(const TestStep& step);
+  HomeResult perform(const HomeStep& step);
+
+  const Plan& plan_;
+  RunFolder folder_;
+  std::unique_ptr<Cluster> cluster_;
+};
+
+}  // namespace krepro

@@ -1,0 +1,95 @@
+#include "matrix/run_store.hpp"
+
+#include <fmt/chrono.h>
+
+#include <span>
+
+#include "base/embedded.hpp"
+#include "base/error.hpp"
+
+namespace krepro {
+
+std::span<const EmbeddedFile> reproducer_sources();
+
+namespace {
+
+using namespace std::chrono_literals;
+
+bool is_run(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::is_regular_file(RunFolder{folder}.journal(), ignored);
+}
+
+/// Oldest first, since ids sort by time.
+std::vector<std::string> runs_in(const fs::path& store) {
+  std::vector<std::string> ids;
+  if (!fs::is_directory(store)) return ids;
+  for (const fs::path& folder : list_directory(store)) {
+    if (is_run(folder)) ids.push_back(folder.filename());
+  }
+  return ids;
+}
+
+}  // namespace
+
+fs::path default_store() {
+  const char* state = std::getenv("XDG_STATE_HOME");
+  // The XDG specification has an empty or relative value ignored.
+  const bool usable = state != nullptr && *state == '/';
+  return (usable ? fs::path(state) : expand_home("~/.local/state")) / "krepro";
+}
+
+RunFolder create_run(const fs::path& store, const Plan& plan, const std::optional<Config>& config) {
+  JournalHeader header{kJournalFormat, KREPRO_VERSION, "", "", plan};
+  RunFolder run;
+  try {
+    fs::create_directories(store);
+    do {
+      const auto now = std::chrono::system_clock::now();
+      const std::tm utc = fmt::gmtime(std::chrono::system_clock::to_time_t(now));
+      header.id = fmt::format("{:%Y%m%d-%H%M%S}-{:03}", utc, now.time_since_epoch() % 1s / 1ms);
+      header.started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", utc);
+      run.path = fs::absolute(store / header.id).lexically_normal();
+    } while (!fs::create_directory(run.path));
+    if (config) write_file(run.config(), config->text);
+    for (const EmbeddedFile& file : reproducer_sources()) {
+      write_file(run.reproducer_source() / file.name, file.content);
+    }
+    Journal::create(run.journal(), header);
+  } catch (const std::system_error& error) {
+    throw Error(fmt::format("cannot keep a run in {} ({})", store.string(), error.code().message()),
+                "Name a folder with room that you may write to, with --out");
+  }
+  return run;
+}
+
+void link_into_default_store(const RunFolder& run) {
+  // Only a convenience: the run is whole without it.
+  std::error_code ignored;
+  fs::create_directories(default_store(), ignored);
+  fs::create_directory_symlink(run.path, default_store() / run.path.filename(), ignored);
+}
+
+void discard_run(const RunFolder& run) {
+  std::error_code ignored;
+  fs::remove_all(run.path, ignored);
+  const fs::path link = default_store() / run.path.filename();
+  if (fs::read_symlink(link, ignored) == run.path) fs::remove(link, ignored);
+}
+
+RunFolder find_run(const std::string& name) {
+  const bool latest = name == "latest";
+  const fs::path store = latest ? default_store() : fs::path(name);
+  if (!latest && is_run(name)) return {fs::canonical(name)};
+  if (const auto ids = runs_in(store); !ids.empty()) return {fs::canonical(store / ids.back())};
+  if (is_run(default_store() / name)) return {fs::canonical(default_store() / name)};
+  if (latest) throw Error("there is no run in " + store.string(), "Start one with krepro run");
+  std::vector<std::string> names = runs_in(default_store());
+  names.emplace_back("latest");
+  const auto near = nearest(name, names);
+  throw Error(fmt::format("there is no run '{}'", name),
+              near ? fmt::format("The nearest name is '{}'", *near)
+                   : "Name a run's folder, its id, or latest");
+}
+
+}  // namespace krepro

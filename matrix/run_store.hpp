@@ -1,0 +1,38 @@
+// Where runs are kept, and what a run's folder holds. docs/formats.md lists the files.
+#pragma once
+
+#include "matrix/config.hpp"
+#include "matrix/journal.hpp"
+
+namespace krepro {
+
+struct RunFolder {
+  fs::path path;
+
+  fs::path journal() const { return path / "journal.jsonl"; }
+  fs::path config() const { return path / "matrix.toml"; }
+  fs::path reproducer_source() const { return path / "repro"; }
+  fs::path visits() const { return path / "visits"; }
+  fs::path visit(VisitId id) const { return visits() / std::to_string(id); }
+
+  /// Unpacked kernels and the like, which can be made again and are in no report.
+  fs::path scratch() const { return path / "scratch"; }
+};
+
+/// $XDG_STATE_HOME/krepro.
+fs::path default_store();
+
+/// Makes a run under `store`. Until its journal is there, a folder is not a run.
+RunFolder create_run(const fs::path& store, const Plan& plan, const std::optional<Config>& config);
+
+/// Lets `latest` and the run's id find a run that is kept outside the default store.
+void link_into_default_store(const RunFolder& run);
+
+/// For a run that was refused before its first step.
+void discard_run(const RunFolder& run);
+
+/// `name` is "latest", a run's id, its folder, or a folder of runs, meaning the newest.
+/// Throws Error.
+RunFolder find_run(const std::string& name);
+
+}  // namespace krepro

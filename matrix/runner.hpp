@@ -1,0 +1,19 @@
+#pragma once
+
+#include "matrix/planner.hpp"
+#include "matrix/run_store.hpp"
+
+namespace krepro {
+
+using ClusterFactory = std::function<std::unique_ptr<Cluster>()>;
+
+/// Called after each entry is journalled, by one lane at a time.
+using Listener = std::function<void(const RunRecord&, const Entry&)>;
+
+/// Carries out what `planner` asks until it asks no more, on `lanes` clusters side by side. Each
+/// step is journalled as an intent, then as a result. If a lane throws, the others stop at their
+/// next step and the exception is passed on; the run can then be resumed.
+void run_steps(const Planner& planner, Journal& journal, const RunFolder& folder,
+               const ClusterFactory& make_cluster, std::size_t lanes, const Listener& listener);
+
+}  // namespace krepro

@@ -1,0 +1,88 @@
+// The journal's vocabulary. A visit is one boot of one cell: its boot, its tests and its way home.
+#pragma once
+
+#include "diagnosis/finding.hpp"
+#include "diagnosis/kho.hpp"
+#include "matrix/plan.hpp"
+
+namespace krepro {
+
+/// Counts up from zero, in the order that visits begin.
+using VisitId = std::size_t;
+
+struct BootStep {
+  static constexpr const char* kTag = "boot";
+  VisitId visit = 0;
+  std::size_t cell = 0;
+  std::size_t lane = 0;  ///< which of the run's clusters
+  bool operator==(const BootStep&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(BootStep, (), (visit, cell, lane))
+
+struct TestStep {
+  static constexpr const char* kTag = "test";
+  VisitId visit = 0;
+  std::size_t test = 0;  ///< index into Plan::tests()
+  bool operator==(const TestStep&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(TestStep, (), (visit, test))
+
+struct HomeStep {
+  static constexpr const char* kTag = "home";
+  VisitId visit = 0;
+  bool operator==(const HomeStep&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(HomeStep, (), (visit))
+
+using Step = std::variant<BootStep, TestStep, HomeStep>;
+
+/// Written before a step starts, with what takes it back however far it gets.
+struct Intent {
+  static constexpr const char* kTag = "intent";
+  Step step;
+  std::optional<Step> undo{};
+};
+BOOST_DESCRIBE_STRUCT(Intent, (), (step, undo))
+
+/// A node as it was found after its boot, before any test.
+struct Observed {
+  Identity identity;
+  Kho kho;
+  std::optional<std::int64_t> mem_total_kib, mem_free_kib, cma_total_kib, cma_free_kib;
+  Findings findings;
+};
+BOOST_DESCRIBE_STRUCT(Observed, (),
+                      (identity, kho, mem_total_kib, mem_free_kib, cma_total_kib, cma_free_kib,
+                       findings))
+
+struct BootResult {
+  static constexpr const char* kTag = "booted";
+  VisitId visit = 0;
+  std::optional<NodeFault> fault{};
+  Booted booted{};
+  std::vector<Observed> nodes{};  ///< by rank; empty after a fault
+};
+BOOST_DESCRIBE_STRUCT(BootResult, (), (visit, fault, booted, nodes))
+
+struct TestResults {
+  static constexpr const char* kTag = "tested";
+  VisitId visit = 0;
+  std::vector<TestResult> nodes{};  ///< by rank
+};
+BOOST_DESCRIBE_STRUCT(TestResults, (), (visit, nodes))
+
+struct HomeResult {
+  static constexpr const char* kTag = "at-home";
+  VisitId visit = 0;
+};
+BOOST_DESCRIBE_STRUCT(HomeResult, (), (visit))
+
+/// A new controller took over. No step that was under way will have a result.
+struct Resumed {
+  static constexpr const char* kTag = "resumed";
+};
+BOOST_DESCRIBE_STRUCT(Resumed, (), ())
+
+using Entry = std::variant<Intent, BootResult, TestResults, HomeResult, Resumed>;
+
+}  // namespace krepro

@@ -1,0 +1,115 @@
+#include "matrix/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include "matrix/planner.hpp"
+
+namespace krepro {
+namespace {
+
+std::string describe_failures(const Tally& tally) {
+  return fmt::format("{} in {} of {} trials ({})", describe_failure(tally.first_failure.value()),
+                     tally.failed, tally.ran(), tally.tested.name());
+}
+
+std::string describe_not_run(const Tally& tally) {
+  return fmt::format("could not test {}: {}", tally.tested.name(),
+                     tally.why_not_run.empty() ? "some trials did not run" : tally.why_not_run);
+}
+
+/// GB10 cannot register GPU memory on any kernel.
+bool is_excused(const Tally& tally) {
+  return tally.tested.buffer == BufferKind::cuda_malloc && tally.unsupported > 0 &&
+         tally.ran() + tally.errors == 0;
+}
+
+/// For a cell in which nothing deciding failed.
+std::optional<std::string> why_not_a_pass(const CellEvidence& cell, const Plan& plan) {
+  if (cell.doubt) return cell.doubt;
+  if (cell.boots_finished < plan.boots) {
+    return fmt::format("it has finished {} of {}", cell.boots_finished,
+                       count_of(plan.boots, "boot"));
+  }
+  const std::size_t planned =
+      plan.boots * plan.node_count() * static_cast<std::size_t>(plan.reg_mr.trials);
+  bool passed_under_pressure = false;
+  for (const Tally& tally : cell.tallies) {
+    if (tally.role == Role::explains || is_excused(tally)) continue;
+    if (tally.failed > 0) return "the control failed: " + describe_failures(tally);
+    if (tally.errors + tally.unsupported > 0 || tally.passed < planned)
+      return describe_not_run(tally);
+    passed_under_pressure |=
+        tally.role == Role::deciding && tally.tested.pressure != PressureKind::none;
+  }
+  for (const Tally& tally : cell.tallies) {
+    if (tally.first_failure && tally.first_failure->outcome != Outcome::fail) {
+      return describe_failures(tally);
+    }
+  }
+  if (passed_under_pressure) return std::nullopt;
+  return "no deciding test ran under memory pressure, and an idle bad kernel passes";
+}
+
+/// A test that some cell could run is one that every cell has to pass.
+void compare_with_others(CellResult& cell, const std::vector<CellResult>& all) {
+  for (std::size_t i = 0; cell.verdict == Verdict::pass && i < cell.tallies.size(); ++i) {
+    const auto ran_there = [&](const CellResult& other) { return other.tallies.at(i).ran() > 0; };
+    if (cell.tallies[i].ran() > 0 || std::ranges::none_of(all, ran_there)) continue;
+    cell.verdict = Verdict::inconclusive;
+    cell.reason = "unlike another cell, it " + describe_not_run(cell.tallies[i]);
+  }
+}
+
+}  // namespace
+
+std::string describe_failure(const Trial& trial) {
+  if (trial.outcome == Outcome::fail)
+    return fmt::format("{} fails with {}", trial.call, trial.error);
+  if (trial.stage == "node") return "the node dies with a " + trial.error;
+  if (trial.outcome == Outcome::hang) return "the test hangs at stage " + trial.stage;
+  return fmt::format("the test crashes with {} at stage {}", trial.error, trial.stage);
+}
+
+const Tally* CellResult::failing_tally() const {
+  const Tally* found = nullptr;
+  for (const Tally& tally : tallies) {
+    if (tally.role != Role::deciding || tally.failed == 0) continue;
+    if (found == nullptr || found->tested.pressure < tally.tested.pressure) found = &tally;
+  }
+  return found;
+}
+
+CellResult judge_cell(const RunRecord& record, std::size_t cell) {
+  const Plan& plan = record.header.plan;
+  CellResult result{gather_evidence(plan, record.history, cell), Verdict::fail, {}, {}};
+  if (result.kernel_failure) {
+    result.reason = *result.kernel_failure;
+  } else if (const Tally* failing = result.failing_tally()) {
+    result.reason = describe_failures(*failing);
+  } else {
+    const std::optional<std::string> objection = why_not_a_pass(result, plan);
+    result.verdict = objection ? Verdict::inconclusive : Verdict::pass;
+    result.reason = objection.value_or("every deciding test passed under memory pressure");
+  }
+  for (const Tally& tally : result.tallies) {
+    if (tally.role == Role::explains && tally.failed > 0) {
+      result.warnings.push_back(describe_failures(tally) + ", which does not decide here");
+    }
+  }
+  return result;
+}
+
+RunResult judge_run(const RunRecord& record) {
+  const Plan& plan = record.header.plan;
+  RunResult run{record.header, {}, Verdict::pass, visits_left(plan, record.history) == 0};
+  for (std::size_t cell = 0, count = plan.cells().size(); cell < count; ++cell) {
+    run.cells.push_back(judge_cell(record, cell));
+  }
+  for (CellResult& cell : run.cells) {
+    compare_with_others(cell, run.cells);
+    if (cell.verdict != Verdict::pass && run.verdict != Verdict::fail) run.verdict = cell.verdict;
+  }
+  return run;
+}
+
+}  // namespace krepro

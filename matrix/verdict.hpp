@@ -1,0 +1,35 @@
+// Verdicts, from the journal alone. A pass has to be earned: whatever is in doubt is inconclusive.
+#pragma once
+
+#include "matrix/cell_evidence.hpp"
+#include "matrix/journal.hpp"
+
+namespace krepro {
+
+BOOST_DEFINE_ENUM_CLASS(Verdict, inconclusive, pass, fail)
+
+struct CellResult : CellEvidence {
+  Verdict verdict = Verdict::inconclusive;
+  std::string reason;
+  std::vector<std::string> warnings;
+
+  /// The deciding case that failed, under pressure if any did.
+  const Tally* failing_tally() const;
+};
+
+struct RunResult {
+  JournalHeader header;
+  std::vector<CellResult> cells;
+  Verdict verdict = Verdict::inconclusive;  ///< fail if any cell does; pass only if all do
+  bool finished = false;
+};
+
+RunResult judge_run(const RunRecord& record);
+
+/// One cell on its own, without what the other cells show that it should have run.
+CellResult judge_cell(const RunRecord& record, std::size_t cell);
+
+/// "ibv_reg_mr_iova2 fails with ENOMEM", "the test hangs at stage register".
+std::string describe_failure(const Trial& trial);
+
+}  // namespace krepro

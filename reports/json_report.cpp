@@ -1,0 +1,94 @@
+#include "reports/json_report.hpp"
+
+#include "base/json.hpp"
+#include "reports/overview.hpp"
+
+namespace krepro {
+namespace {
+
+std::string document(const Json& json) { return dump_json(json, 2) + '\n'; }
+
+Json node_json(const Observed& node) {
+  Json json;
+  Json unavailable = Json::object();
+  boost::mp11::mp_for_each<MembersOf<Identity>>([&](auto member) {
+    const auto& reading = node.identity.*member.pointer;
+    json[member.name] = reading.value;
+    if (!reading.value) unavailable[member.name] = reading.unavailable;
+  });
+  json["kho"] = node.kho.state;
+  json["kho_inferred"] = node.kho.inferred;
+  json["kho_evidence"] = node.kho.evidence;
+  json["mem_total_kib"] = node.mem_total_kib;
+  json["mem_free_kib"] = node.mem_free_kib;
+  json["cma_total_kib"] = node.cma_total_kib;
+  json["cma_free_kib"] = node.cma_free_kib;
+  json["unavailable"] = unavailable;
+  return json;
+}
+
+Json tally_json(const Tally& tally) {
+  Json json = {{"test", TestSpec::kTag},
+               {"buffer", tally.tested.buffer},
+               {"size", tally.tested.size.name()},
+               {"pressure", tally.tested.pressure},
+               {"role", tally.role},
+               {"passed", tally.passed},
+               {"failed", tally.failed},
+               {"errors", tally.errors},
+               {"unsupported", tally.unsupported},
+               {"why_not_run", tally.why_not_run},
+               {"failure_rate_at_least", nullptr},
+               {"failure_rate_at_most", nullptr},
+               {"first_failure", tally.first_failure}};
+  if (tally.ran() > 0) {
+    json["failure_rate_at_least"] = failure_rate_at_least(tally.failed, tally.ran());
+    json["failure_rate_at_most"] = failure_rate_at_most(tally.failed, tally.ran());
+  }
+  return json;
+}
+
+Json cell_json(const CellResult& cell) {
+  Json nodes = Json::array();
+  if (cell.boot) std::ranges::transform(cell.boot->nodes, std::back_inserter(nodes), node_json);
+  Json tests = Json::array();
+  std::ranges::transform(cell.tallies, std::back_inserter(tests), tally_json);
+  return {{"kernel", cell.asked.kernel},
+          {"cmdline", cell.asked.cmdline},
+          {"verdict", cell.verdict},
+          {"reason", cell.reason},
+          {"warnings", cell.warnings},
+          {"observed", nodes.empty() ? Json() : nodes.front()},
+          {"nodes", nodes},
+          {"platform", cell.boot ? Json(cell.boot->booted.platform) : Json()},
+          {"boots", cell.boots_counted},
+          {"boots_failed", cell.boots_failed},
+          {"visits", cell.visits},
+          {"tests", tests},
+          {"findings", cell.findings}};
+}
+
+}  // namespace
+
+std::string render_json(const RunResult& run, const std::optional<fs::path>& folder) {
+  Json json = {{"id", run.header.id},
+               {"started", run.header.started},
+               {"krepro_version", run.header.krepro_version},
+               {"finished", run.finished},
+               {"verdict", run.verdict},
+               {"summary", headline(run).sentence}};
+  if (folder) json["run"] = folder->string();
+  json["cells"] = Json::array();
+  std::ranges::transform(run.cells, std::back_inserter(json["cells"]), cell_json);
+  return document(json);
+}
+
+std::string render_plan_json(const Plan& plan) {
+  return document({{"cells", plan.cells()}, {"boots", plan.boots}, {"nodes", plan.node_count()}});
+}
+
+std::string render_json(const std::map<std::string, std::string>& fields) {
+  return document(fields);
+}
+
+}  // namespace krepro

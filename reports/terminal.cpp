@@ -1,0 +1,73 @@
+#include "reports/terminal.hpp"
+
+#include <fmt/color.h>
+
+#include <array>
+
+namespace krepro {
+namespace {
+
+std::string paint(const std::string& text, Verdict verdict, bool colour) {
+  if (!colour) return text;
+  constexpr std::array kColours = {fmt::terminal_color::yellow, fmt::terminal_color::green,
+                                   fmt::terminal_color::red};
+  return fmt::format(fmt::emphasis::bold | fmt::fg(kColours.at(static_cast<std::size_t>(verdict))),
+                     "{}", text);
+}
+
+std::string render_table(const RunResult& run, bool colour) {
+  const Table table = matrix_table(run);
+  std::vector<std::size_t> widths(table.front().size());
+  for (const auto& row : table) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (std::size_t line = 0; line < table.size(); ++line) {
+    const auto& row = table[line];
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) {
+      text += fmt::format("{:{}}  ", printable(row[i]), widths[i]);
+    }
+    text += line == 0 ? row.back() : paint(row.back(), run.cells[line - 1].verdict, colour);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string render_terminal(const RunResult& run, bool colour) {
+  const Headline top = headline(run);
+  std::string text = fmt::format("{}  {}\n\n{}\n", paint(top.word, run.verdict, colour),
+                                 printable(top.sentence), render_table(run, colour));
+  for (const CellResult& cell : run.cells) {
+    text += printable(cell_name(run, cell) + ": " + explain_verdict(cell)) + '\n';
+    for (const std::string& warning : cell.warnings)
+      text += "  warning: " + printable(warning) + ".\n";
+    for (const Finding& finding : cell.findings) {
+      text += fmt::format("  {}: {}\n", name_of(finding.severity),
+                          printable(describe_finding(finding)));
+    }
+  }
+  text += '\n';
+  for (const std::string& note : footnotes(run)) text += printable(note) + '\n';
+  return text;
+}
+
+std::string render_plan(const Plan& plan) {
+  const std::vector<BootTarget> cells = plan.cells();
+  std::string text = plan.backend == Backend::local
+                         ? "On this machine as it is, with no reboot and no change:\n"
+                         : fmt::format("{}, each with {} of {}; this machine is not changed:\n",
+                                       count_of(cells.size(), "cell"), count_of(plan.boots, "boot"),
+                                       count_of(plan.node_count(), "guest"));
+  for (const BootTarget& cell : cells) {
+    if (!cell.kernel.empty())
+      text += "  " + printable(trim(cell.kernel + ' ' + cell.cmdline)) + '\n';
+  }
+  for (const TestSpec& test : plan.tests()) {
+    text += "  runs: reg-mr " + printable(shell_line(test.arguments())) + '\n';
+  }
+  return text;
+}
+
+}  // namespace krepro
