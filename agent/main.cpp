@@ -30,8 +30,7 @@ class Agent {
 
   Reply operator()(const InspectRequest&) {
     NodeState state = inspect_node(host_.root, log_);
-    // What counts is the tests' privilege, not ours.
-    if (host_.user && state.snapshot.memlock.value) state.snapshot.memlock.value->exempt = false;
+    state.snapshot = host_.as_tests_see(std::move(state.snapshot));
     return state;
   }
 

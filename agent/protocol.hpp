@@ -44,7 +44,7 @@ BOOST_DESCRIBE_STRUCT(CommandEnded, (), (finished))
 
 struct BatchBegan {
   static constexpr const char* kTag = "batch-began";
-  Snapshot snapshot;
+  std::optional<Snapshot> snapshot;  ///< none, here and at its end, for a batch that cannot run
   LogLines earlier_log;
 };
 BOOST_DESCRIBE_STRUCT(BatchBegan, (), (snapshot, earlier_log))
@@ -58,7 +58,7 @@ BOOST_DESCRIBE_STRUCT(TrialEnded, (), (trial, snapshot))
 
 struct BatchEnded {
   static constexpr const char* kTag = "batch-ended";
-  Snapshot snapshot;
+  std::optional<Snapshot> snapshot;
   std::vector<MemoryRegion> leaked;
 };
 BOOST_DESCRIBE_STRUCT(BatchEnded, (), (snapshot, leaked))
@@ -86,10 +86,11 @@ BOOST_DEFINE_ENUM_CLASS(EventKind, begin, stage, trial, end)
 struct ReproducerEvent {
   EventKind event = EventKind::begin;
   std::string batch;
+  bool runs = true;
   std::string stage;
   Trial trial;
 };
-BOOST_DESCRIBE_STRUCT(ReproducerEvent, (), (event, batch, stage, trial))
+BOOST_DESCRIBE_STRUCT(ReproducerEvent, (), (event, batch, runs, stage, trial))
 
 /// Lines end in a newline. The parsers throw on anything that is not such a message.
 std::string to_line(const Request& request);

@@ -23,11 +23,7 @@ class Supervisor {
  public:
   Supervisor(const TestSpec& spec, const TestHost& host, KernelLog& log,
              const std::function<void(const Reply&)>& send)
-      : spec_(spec),
-        root_(host.root),
-        log_(log),
-        send_(send),
-        child_(reproducer_command(spec, host)) {}
+      : spec_(spec), host_(host), log_(log), send_(send), child_(reproducer_command(spec, host)) {}
 
   /// Returns what cut the reproducer short, if anything did.
   std::optional<TrialEnded> run() {
@@ -46,7 +42,7 @@ class Supervisor {
         stage_ = event.stage;
         return;
       case EventKind::begin:
-        begin_batch(event.batch);
+        begin_batch(event.batch, event.runs);
         break;
       case EventKind::trial:
         send_(finish(std::move(event.trial)));
@@ -60,14 +56,15 @@ class Supervisor {
     child_.send("\n");
   }
 
-  void begin_batch(const std::string& name) {
+  Snapshot snapshot() const { return host_.as_tests_see(take_snapshot(host_.root)); }
+
+  void begin_batch(const std::string& name, bool runs) {
     if (batches_ended_ >= cases_.size() || cases_[batches_ended_].batch_name() != name) {
       throw std::runtime_error("the reproducer ran '" + name + "', which was not asked for next");
     }
-    BatchBegan began{take_snapshot(root_), log_.poll()};
-    tracker_before_ = began.snapshot.tracker.value;
+    before_ = runs ? std::optional(snapshot()) : std::nullopt;
     batch_has_failed_ = false;
-    send_(std::move(began));
+    send_(BatchBegan{before_, log_.poll()});
   }
 
   TrialEnded finish(Trial trial) {
@@ -76,16 +73,17 @@ class Supervisor {
     trial.kernel_log = log_.poll();
     TrialEnded ended{std::move(trial), std::nullopt};
     if (is_failure(ended.trial.outcome) && !std::exchange(batch_has_failed_, true)) {
-      ended.snapshot = take_snapshot(root_);
+      ended.snapshot = snapshot();
     }
     return ended;
   }
 
   void end_batch() {
-    BatchEnded ended{take_snapshot(root_), {}};
-    if (tracker_before_ && ended.snapshot.tracker.value) {
+    BatchEnded ended;
+    if (before_) ended.snapshot = snapshot();
+    if (before_ && before_->tracker.value && ended.snapshot->tracker.value) {
       ended.leaked =
-          regions_left_behind(*tracker_before_, *ended.snapshot.tracker.value, threads());
+          regions_left_behind(*before_->tracker.value, *ended.snapshot->tracker.value, threads());
     }
     ++batches_ended_;
     send_(std::move(ended));
@@ -94,7 +92,7 @@ class Supervisor {
   std::set<std::uint32_t> threads() const {
     std::set<std::uint32_t> ids;
     for (const fs::path& task :
-         list_directory(root_ / fmt::format("/proc/{}/task", child_.pid()))) {
+         list_directory(host_.root / fmt::format("/proc/{}/task", child_.pid()))) {
       ids.insert(static_cast<std::uint32_t>(expect_integer(task.filename().string())));
     }
     return ids;
@@ -118,7 +116,7 @@ class Supervisor {
   }
 
   const TestSpec& spec_;
-  const Root& root_;
+  const TestHost& host_;
   KernelLog& log_;
   const std::function<void(const Reply&)>& send_;
   std::vector<Case> cases_ = spec_.cases();
@@ -127,7 +125,7 @@ class Supervisor {
   std::size_t batches_ended_ = 0;
   std::string stage_ = "setup";
   bool batch_has_failed_ = false;
-  std::optional<Tracker> tracker_before_;
+  std::optional<Snapshot> before_;
 };
 
 }  // namespace

@@ -10,6 +10,12 @@ struct TestHost {
   Root root;
   fs::path reproducer;
   std::optional<uid_t> user;  ///< to run it as; root would bypass the memlock limit
+
+  /// A snapshot is to show the tests' privilege, not the agent's.
+  Snapshot as_tests_see(Snapshot snapshot) const {
+    if (user && snapshot.memlock.value) snapshot.memlock.value->exempt = false;
+    return snapshot;
+  }
 };
 
 /// Runs the reproducer one event at a time. It waits at each, so that snapshots and kernel-log

@@ -43,7 +43,8 @@ void Progress::operator()(const RunRecord& record, const Entry& entry) {
   const std::string estimate =
       left == 0 ? "" : fmt::format("; about {} s left", spent_ * left / (timed_ * lanes_) / 1s);
   const std::size_t cell = record.history.visits().at(home->visit).step.cell;
-  std::cerr << fmt::format("  finished {} in {} s{}\n", name_of_cell(plan, cell), took / 1s, estimate);
+  std::cerr << fmt::format("  finished {} in {} s{}\n", name_of_cell(plan, cell), took / 1s,
+                           estimate);
 }
 
 }  // namespace krepro

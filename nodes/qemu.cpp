@@ -42,22 +42,37 @@ class QemuLab::Guests : public Cluster {
   explicit Guests(QemuLab& lab) : lab_(lab), settings_(lab.settings_) {}
 
   Booted boot(const BootTarget& target, const fs::path& logs) override {
-    bool kvm = lab_.use_kvm_;
-    try {
-      start(target, logs, kvm);
-    } catch (const NodeLost&) {
-      if (!kvm || settings_.accelerator == Accelerator::kvm) throw;
-      // A broken KVM must not convict a kernel: only a boot that also fails in emulation counts.
-      go_home();
-      start(target, logs, false);
-      lab_.use_kvm_ = kvm = false;
-    }
+    const std::string accelerator = start_best(target, logs);
     if (!settings_.setup.empty()) run_setup();
     return {lab_.kernels_.at(target.kernel).image.release,
-            fmt::format("QEMU ({}) with Soft-RoCE", kvm ? "KVM" : "emulation")};
+            fmt::format("QEMU ({}) with Soft-RoCE", accelerator)};
   }
 
  private:
+  /// A broken KVM must not convict a kernel. So until KVM has booted something, a boot that fails
+  /// under it is tried again in emulation. Returns which was used.
+  std::string start_best(const BootTarget& target, const fs::path& logs) {
+    if (lab_.kvm_ == Kvm::unusable) {
+      start(target, logs, false);
+      return "emulation";
+    }
+    try {
+      start(target, logs, true);
+      lab_.kvm_ = Kvm::works;
+      return "KVM";
+    } catch (const NodeLost&) {
+      if (lab_.kvm_ == Kvm::works || settings_.accelerator == Accelerator::kvm) throw;
+    }
+    go_home();
+    for (std::size_t rank = 0; rank < settings_.guests; ++rank) {
+      const fs::path folder = node_folder(logs, rank);
+      fs::rename(folder / "console.log", folder / "console-kvm.log");
+    }
+    start(target, logs, false);
+    lab_.kvm_ = Kvm::unusable;
+    return "emulation, after a boot under KVM failed";
+  }
+
   void start(const BootTarget& target, const fs::path& logs, bool kvm) {
     for (std::size_t rank = 0; rank < settings_.guests; ++rank) {
       const fs::path console = node_folder(logs, rank) / "console.log";
@@ -112,12 +127,12 @@ QemuLab::QemuLab(QemuSettings settings, const fs::path& programs, fs::path scrat
     : settings_(std::move(settings)),
       scratch_(std::move(scratch)),
       builder_(programs, {settings_.files.begin(), settings_.files.end()}),
-      use_kvm_(settings_.accelerator != Accelerator::emulation && kvm_looks_usable()) {
+      kvm_(settings_.accelerator != Accelerator::emulation && kvm_looks_usable() ? Kvm::untried : Kvm::unusable) {
   if (!find_program(qemu_program())) {
     throw Error("guests need " + qemu_program(),
                 "Run: sudo apt-get install " + guest_architecture().qemu_package);
   }
-  if (settings_.accelerator == Accelerator::kvm && !use_kvm_) {
+  if (settings_.accelerator == Accelerator::kvm && kvm_ == Kvm::unusable) {
     throw Error("KVM is not usable here", "Join the group kvm, or leave out 'accelerator'");
   }
 }

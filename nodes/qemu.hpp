@@ -25,6 +25,7 @@ class QemuLab {
 
  private:
   class Guests;
+  enum class Kvm { unusable, untried, works };
   struct Bootable {
     KernelImage image;
     fs::path initramfs;
@@ -34,7 +35,7 @@ class QemuLab {
   fs::path scratch_;
   InitramfsBuilder builder_;
   std::map<std::string, Bootable> kernels_;
-  std::atomic<bool> use_kvm_;
+  std::atomic<Kvm> kvm_;
 };
 
 }  // namespace krepro

@@ -22,11 +22,13 @@ Batch& TestRun::current_batch() {
 }
 
 void TestRun::add_trial(TrialEnded ended) {
-  Batch& batch = current_batch();
-  batch.trials.push_back(std::move(ended.trial));
-  if (ended.snapshot) {
-    snapshots_.push_back({batch.tested, Moment::first_failure, std::move(*ended.snapshot)});
-  }
+  current_batch().trials.push_back(std::move(ended.trial));
+  add_snapshot(Moment::first_failure, std::move(ended.snapshot));
+}
+
+void TestRun::add_snapshot(Moment moment, std::optional<Snapshot> snapshot) {
+  const Case& tested = current_batch().tested;
+  if (snapshot) snapshots_.push_back({tested, moment, std::move(*snapshot)});
 }
 
 /// Lines from the journal arrive after the test, and find their trials by time.
@@ -47,13 +49,12 @@ void TestRun::place(LogLines lines) {
 bool TestRun::take(Reply reply) {
   if (auto* began = std::get_if<BatchBegan>(&reply)) {
     std::ranges::move(began->earlier_log, std::back_inserter(result_.other_log));
-    snapshots_.push_back({current_batch().tested, Moment::before, std::move(began->snapshot)});
+    add_snapshot(Moment::before, std::move(began->snapshot));
   } else if (auto* trial = std::get_if<TrialEnded>(&reply)) {
     add_trial(std::move(*trial));
   } else if (auto* ended = std::get_if<BatchEnded>(&reply)) {
-    Batch& batch = current_batch();
-    batch.leaked = std::move(ended->leaked);
-    snapshots_.push_back({batch.tested, Moment::after, std::move(ended->snapshot)});
+    current_batch().leaked = std::move(ended->leaked);
+    add_snapshot(Moment::after, std::move(ended->snapshot));
     in_batch_ = false;
   } else {
     auto& last = std::get<TestEnded>(reply);

@@ -59,6 +59,7 @@ class TestRun {
  private:
   Batch& current_batch();
   void add_trial(TrialEnded ended);
+  void add_snapshot(Moment moment, std::optional<Snapshot> snapshot);
   void place(LogLines lines);
 
   std::vector<Case> cases_;

@@ -74,16 +74,15 @@ std::string counts_text(const Tally& tally) {
   return tally.errors > 0 ? text + ", error" : text;
 }
 
-/// The value, if every cell that came up has the same one.
+/// Over every node of every cell that came up.
 template <typename Get>
-std::optional<std::string> constant(const RunResult& run, const Get& get) {
+std::set<std::string> values_of(const RunResult& run, const Get& get) {
   std::set<std::string> values;
   for (const CellResult& cell : run.cells) {
     if (!cell.boot) continue;
     for (const Observed& node : cell.boot->nodes) values.insert(get(*cell.boot, node.identity));
   }
-  if (values.size() != 1) return std::nullopt;
-  return *values.begin();
+  return values;
 }
 
 }  // namespace
@@ -165,18 +164,21 @@ std::string describe_finding(const Finding& finding) {
 }
 
 std::vector<std::string> footnotes(const RunResult& run) {
-  std::vector<std::string> same;
-  for (const auto& value :
-       {constant(run, [](const BootResult&boot, const Identity&) { return boot.booted.platform; }),
-        constant(run, [](const BootResult&, const Identity&identity) {
-          return identity.driver.value ? "driver " + *identity.driver.value : "no NVIDIA driver";
-        })}) {
-    if (value) same.push_back(*value);
-  }
   const Plan& plan = run.header.plan;
+  std::vector<std::string> same;
+  std::vector<std::string> notes;
+  const std::set<std::string> platforms =
+      values_of(run, [](const BootResult& boot, const Identity&) { return boot.booted.platform; });
+  const std::set<std::string> drivers = values_of(run, [](const BootResult&, const Identity& node) {
+    return node.driver.value ? "driver " + *node.driver.value : "no NVIDIA driver";
+  });
+  for (const auto& values : {platforms, drivers}) {
+    if (values.size() == 1) same.push_back(*values.begin());
+    if (values.size() > 1) notes.push_back(fmt::format("Not the same in every row: {}.", fmt::join(values, "; ")));
+  }
   same.push_back(count_of(plan.node_count(), "node"));
   same.push_back(fmt::format("a floor of {}% of RAM", plan.reg_mr.floor_percent));
-  std::vector<std::string> notes = {fmt::format("Same in every row: {}.", fmt::join(same, ", "))};
+  notes.push_back(fmt::format("Same in every row: {}.", fmt::join(same, ", ")));
 
   std::map<std::string, std::set<std::string>> unsupported;
   for (std::size_t i = 0; i < run.cells.front().tallies.size(); ++i) {

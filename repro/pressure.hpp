@@ -50,11 +50,20 @@ class Pressure {
         recv(socket_, &state, sizeof state, 0) != sizeof state) {
       state = {};
     }
-    if (state.reached == Reached::cma && !draw_from_cma(target)) state.reached = Reached::nothing;
+    if (state.reached == Reached::cma && primed_at_ != state.ballast_bytes) {
+      if (draw_from_cma(target)) {
+        primed_at_ = state.ballast_bytes;
+      } else {
+        state.reached = Reached::nothing;
+      }
+    }
     state.floor_bytes = floor_;
     state.free_bytes = Memory::now().free;
     return state;
   }
+
+  /// Call after freeing memory, whose pages would otherwise be the next ones handed out.
+  void memory_was_freed() { primed_at_.reset(); }
 
   /// Why a trial that passed after apply() gave `state` is no evidence; empty if it is.
   std::string doubt(const PressureState& state) const {
@@ -110,6 +119,8 @@ class Pressure {
   pid_t child_ = -1;
   int socket_ = -1;
   std::deque<Mapping> primers_;
+  std::optional<std::int64_t>
+      primed_at_;  ///< the ballast's size when CmaFree was last seen to fall
 };
 
 }  // namespace repro

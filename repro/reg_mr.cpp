@@ -110,17 +110,18 @@ class Reproducer {
   }
 
   void run_batch(Kind kind, const Layout& layout) {
-    report_.begin_batch(std::string(kKindNames[static_cast<std::size_t>(kind)]) + ' ' +
-                        layout.name);
-    // Buffers stay mapped, so that each trial gets fresh pages, up to a twentieth of RAM.
-    const std::size_t most_kept = static_cast<std::size_t>(Memory::now().total) / 20 / layout.size;
-    std::deque<Buffer> buffers;
-    for (int i = 0; i < trials_; ++i) {
-      if (buffers.size() > most_kept) buffers.pop_front();
-      const Trial trial = attempt([&] { return run_trial(kind, layout, buffers); });
-      report_.add(trial);  // the buffer is still held, for whoever is watching
-      if (trial.outcome == Outcome::error || trial.outcome == Outcome::unsupported) break;
-      buffers.back().end_hold();
+    const Trial set_up = attempt([&] {
+      require_support(kind);
+      if (!device_) device_.emplace(device_name_);
+      return Trial{};
+    });
+    const bool runs = set_up.outcome == Outcome::pass;
+    report_.begin_batch(std::string(kKindNames[static_cast<std::size_t>(kind)]) + ' ' + layout.name,
+                        runs);
+    if (runs) {
+      run_trials(kind, layout);
+    } else {
+      report_.add(set_up);
     }
     report_.end_batch();
   }
@@ -128,9 +129,21 @@ class Reproducer {
   int finish() const { return report_.finish(); }
 
  private:
+  void run_trials(Kind kind, const Layout& layout) {
+    // Buffers stay mapped, so that each trial gets fresh pages, up to a twentieth of RAM.
+    const std::size_t most_kept = static_cast<std::size_t>(Memory::now().total) / 20 / layout.size;
+    std::deque<Buffer> buffers;
+    for (int i = 0; i < trials_; ++i) {
+      if (buffers.size() > most_kept) buffers.pop_front();
+      if (pressure_ && (i == 0 || buffers.size() == most_kept)) pressure_->memory_was_freed();
+      const Trial trial = attempt([&] { return run_trial(kind, layout, buffers); });
+      report_.add(trial);  // the buffer is still held, for whoever is watching
+      if (trial.outcome != Outcome::pass && trial.outcome != Outcome::fail) break;
+      buffers.back().end_hold();
+    }
+  }
+
   Trial run_trial(Kind kind, const Layout& layout, std::deque<Buffer>& buffers) {
-    require_support(kind);
-    if (!device_) device_.emplace(device_name_);
     if (pressure_) report_.enter("pressure");
     const PressureState state = pressure_ ? pressure_->apply(layout.size) : PressureState{};
     report_.enter("register");

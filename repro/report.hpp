@@ -85,10 +85,14 @@ class Report {
  public:
   explicit Report(Format format) : format_(format) {}
 
-  void begin_batch(std::string label) {
+  /// `runs` is false if the batch will only say why it cannot.
+  void begin_batch(std::string label, bool runs) {
     label_ = std::move(label);
     trials_.clear();
-    step(JsonObject().text("event", "begin").text("batch", label_));
+    step(JsonObject()
+             .text("event", "begin")
+             .text("batch", label_)
+             .raw("runs", runs ? "true" : "false"));
   }
 
   /// Says where the trial has got to, so that a hang or a crash can be placed.

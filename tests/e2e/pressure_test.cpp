@@ -1,0 +1,64 @@
+#include "matrix/journal.hpp"
+#include "tests/e2e/guest_run.hpp"
+
+namespace krepro {
+namespace {
+
+std::vector<PressureState> pressures_of(const GuestRun& run) {
+  std::vector<PressureState> states;
+  const RunRecord record = read_journal(run.folder() / "journal.jsonl");
+  for (const Batch& batch : record.history.visits().at(0).tests.back().nodes.at(0).batches) {
+    for (const Trial& trial : batch.trials) {
+      if (trial.pressure) states.push_back(*trial.pressure);
+    }
+  }
+  return states;
+}
+
+TEST(Pressure, StopsJustAboveTheFloorAndLeavesMemoryAvailable) {
+  const GuestRun run("[qemu]\ncpus = 2\n[reg-mr]\nsizes = ['1M', 'nccl']",
+                     {"--qemu", kho_off_kernel()});
+  EXPECT_EQ(run.exit_code(), 0) << run.cell().outcome();
+  const auto states = pressures_of(run);
+  ASSERT_THAT(states, SizeIs(80));
+  for (const PressureState& state : states) {
+    EXPECT_EQ(state.reached, Reached::floor);
+    EXPECT_GE(state.free_bytes, state.floor_bytes);
+    EXPECT_LT(state.free_bytes, state.floor_bytes + (24 << 20));
+  }
+  const Json meminfo = run.snapshots(1).at(1).at("/snapshot/memory/meminfo/value"_json_pointer);
+  EXPECT_GT(meminfo.at("MemAvailable").get<double>(), 0.8 * meminfo.at("MemTotal").get<double>());
+  EXPECT_GT(meminfo.at("AnonHugePages").get<double>(), 0.7 * meminfo.at("MemTotal").get<double>());
+}
+
+TEST(Pressure, StopsAsSoonAsAllocationsComeFromCma) {
+  const GuestRun run("", {"--qemu", kho_on_kernel()});
+  const PressureState first = pressures_of(run).at(0);
+  EXPECT_EQ(first.reached, Reached::cma);
+  EXPECT_NEAR(static_cast<double>(first.free_bytes >> 20),
+              2.0 * static_cast<double>(run.cell().observed_mib("cma_free")), 32);
+}
+
+TEST(Pressure, AFloorThatComesBeforeKhosScratchIsNoPass) {
+  const GuestRun run("[pressure]\nfloor_percent = 80", {"--qemu", kho_on_kernel()});
+  EXPECT_EQ(run.exit_code(), 3);
+  EXPECT_THAT(run.cell().outcome(), has_verdict("inconclusive", "the floor came before"));
+}
+
+TEST(Pressure, WithoutItABadKernelIsNotCleared) {
+  const GuestRun run("[pressure]\nkinds = 'none'", {"--qemu", kho_on_kernel()});
+  EXPECT_EQ(run.cell().counts("held", "none"), "0/20");
+  EXPECT_EQ(run.exit_code(), 3);
+}
+
+TEST(Pressure, TheOomKillerTakesTheBallastAndThatIsNoPass) {
+  const GuestRun run(with_setup(once_under_pressure("echo f >/proc/sysrq-trigger")),
+                     {"--qemu", kho_off_kernel(), "--trials", "100"});
+  EXPECT_THAT(run.cell().outcome(), has_verdict("inconclusive", "the ballast process died"));
+  EXPECT_THAT(run.cell().findings(), ElementsAre("host-oom"));
+  EXPECT_THAT(read_file(run.folder() / "visits/0/node-0/kernel-test-1.log"),
+              testing::ContainsRegex("Killed process [0-9]+ .krepro-ballast"));
+}
+
+}  // namespace
+}  // namespace krepro

@@ -1,0 +1,98 @@
+#include "matrix/config.hpp"
+
+#include "tests/support/support.hpp"
+
+namespace krepro {
+namespace {
+
+class ConfigFile : public testing::Test {
+ protected:
+  ConfigFile() {
+    dir.write("good", "a");
+    dir.write("bad", "b");
+  }
+  Plan plan_of(const std::string& text, const PlanOverrides& overrides = {}) const {
+    return make_plan(read_config(dir.write("m.toml", text)), overrides);
+  }
+  std::string refusal(const std::string& text) const {
+    return error_from([&] { plan_of(text); });
+  }
+
+  TempDir dir;
+};
+
+TEST_F(ConfigFile, CellsComeInTheOrderGivenWithTheKernelOutermost) {
+  const Plan plan = plan_of(R"(nodes = ["qemu", "qemu"]
+[matrix]
+kernel = ["good", "bad"]
+cmdline = ["-kho", "kho=off"]
+[reg-mr]
+sizes = ["1M", "nccl", 1048576]
+[pressure]
+kinds = ["ballast", "none"]
+[qemu]
+memlock = "64K")");
+  EXPECT_EQ(plan.cells(),
+            (std::vector<BootTarget>{
+                {"good", "-kho"}, {"good", "kho=off"}, {"bad", "-kho"}, {"bad", "kho=off"}}));
+  EXPECT_EQ(plan.kernels.at(0).file, dir / "good");
+  EXPECT_EQ(plan.node_count(), 2U);
+  EXPECT_THAT(plan.reg_mr.sizes, SizeIs(2));
+  EXPECT_EQ(plan.tests().front().pressure, PressureKind::none);
+  EXPECT_EQ(plan.qemu.memlock_bytes, 64 * kKiB);
+}
+
+TEST_F(ConfigFile, AsWindowsSavesItAndWithSingleValues) {
+  const Plan plan = plan_of(
+      "\xef\xbb\xbfnodes = 'qemu'\r\n[matrix]\r\nkernel = ' good '  # x\r\nboots = 2.0\r\n");
+  EXPECT_EQ(plan.cells(), (std::vector<BootTarget>{{"good", ""}}));
+  EXPECT_EQ(plan.boots, 2U);
+}
+
+TEST_F(ConfigFile, TheCommandLineReplacesTheFile) {
+  const Plan plan = plan_of("[matrix]\nkernel = ['gone']\ncmdline = ['a']\n[reg-mr]\ntrials = 5",
+                            {{dir / "bad"}, {"b"}, 7, {}, {}});
+  EXPECT_EQ(plan.cells(), (std::vector<BootTarget>{{dir / "bad", "b"}}));
+  EXPECT_EQ(plan.reg_mr.trials, 7);
+}
+
+TEST_F(ConfigFile, EachMistakeHasItsLineAndItsRemedy) {
+  const std::vector<std::array<const char*, 3>> cases = {
+      {"[matrix]\n\nkernels = ['good']", ":3: unknown key 'kernels'", "name is 'kernel'"},
+      {"[presure]", ":1: unknown key 'presure'", "name is 'pressure'"},
+      {"trials = 5", ":1: unknown key", "under [reg-mr]"},
+      {"[matrix]\nnodes = ['qemu']", ":2: unknown key", "above the first"},
+      {"[reg-mr]\nbuffers = ['plain',\n 'hold']", ":3: 'hold'", "name is 'held'"},
+      {"[reg-mr]\ntrials = 0", ":2: 'trials'", "from 1 to 10000"},
+      {"[reg-mr]\ntrials = true", ":2: 'trials'", "whole number"},
+      {"[reg-mr]\nsizes = []", ":2: 'sizes' is empty", "Add a value"},
+      {"[pressure]\nfloor_percent = '8%'", ":2: 'floor_percent'", "no quotes or unit"},
+      {"[pressure]\nfloor_percent = nan", ":2: 'floor_percent'", "from 1 to 99"},
+      {"[qemu]\nmemory = 1024", ":2: 'memory'", "\"512M\""},
+      {"[qemu]\n[matrix]\nkernel = ['god']", ":3: there is no kernel", "name is 'good'"},
+      {"[qemu]\n[matrix]\nkernel = [7.0]", ":3: 'kernel' takes text", "quotes"},
+      {"[qemu]\n[matrix]\ncmdline = ['\u2013kho']", ":3: boot arguments", "Retype"},
+      {"[matrix]\nkernel = ['good']", ":2: this machine runs", "--qemu"},
+      {"[matrix]\ncmdline = ['kho=off']", ":2: this machine is never rebooted", "--qemu"},
+      {"[matrix]\nnccl = ['2.30.7']", ":2: this krepro cannot", "Leave"},
+      {"nodes = ['spark1']", ":1: 'spark1'", "local, qemu"},
+      {"nodes = ['local', 'qemu']", ":1: these nodes", "each guest"},
+      {"matrix = 1", ":1: 'matrix' is a table", "[matrix]"},
+      {"\nnodes = [\u201cqemu\u201d]", ":2: ", "straight quotes"}};
+  for (const auto& [text, cause, remedy] : cases) {
+    EXPECT_THAT(refusal(text), AllOf(HasSubstr(std::string("m.toml") + cause), HasSubstr(remedy)));
+  }
+}
+
+TEST_F(ConfigFile, InputPastTheLimitsIsRefused) {
+  std::string dotted = "a";
+  for (int i = 0; i < 100'000; ++i) dotted += ".a";
+  EXPECT_THAT(refusal(dotted + " = 1"), HasSubstr("nested keys"));
+  EXPECT_THAT(refusal(dotted.substr(0, 8001) + " = 1"), HasSubstr("unknown key 'a'"));
+  EXPECT_THAT(refusal("a = " + std::string(100'000, '[')), HasSubstr("depth"));
+  EXPECT_THAT(refusal(std::string(kMiB, '#')), HasSubstr("256 KiB"));
+  EXPECT_THAT(error_from([] { read_config("/dev/zero"); }), HasSubstr("256 KiB"));
+}
+
+}  // namespace
+}  // namespace krepro

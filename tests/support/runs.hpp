@@ -1,0 +1,110 @@
+// Journals written by hand, for what is pure: planners, verdicts and reports.
+#pragma once
+
+#include "matrix/planner.hpp"
+#include "matrix/verdict.hpp"
+
+namespace krepro {
+
+inline Plan small_plan(std::vector<std::string> cmdlines = {""}) {
+  Plan plan;
+  plan.backend = Backend::qemu;
+  plan.kernels = {{"bzImage"}};
+  plan.cmdlines = std::move(cmdlines);
+  plan.reg_mr.trials = 3;
+  return plan;
+}
+
+/// One boot of a healthy node with no GPU, for a test to spoil.
+struct Scene {
+  BootResult boot;
+  std::vector<TestResults> tests;
+
+  explicit Scene(const Plan& plan, std::size_t cell = 0) {
+    Observed node;
+    node.identity.release.value = "7.0.0";
+    node.identity.cmdline.value = "quiet " + plan.cells().at(cell).cmdline;
+    node.identity.boot_id.value = "first";
+    node.kho.state = KhoState::off;
+    node.mem_total_kib = 1'000'000;
+    node.cma_total_kib = node.cma_free_kib = 0;
+    boot = {0, std::nullopt, {"7.0.0", "a test"}, {plan.node_count(), node}};
+    for (const TestSpec& spec : plan.tests()) {
+      TestResult result;
+      for (const Case& tested : spec.cases()) result.batches.push_back({tested});
+      tests.push_back({0, {plan.node_count(), result}});
+    }
+    for (const BufferKind buffer : plan.reg_mr.buffers) {
+      set(buffer, needs_cuda(buffer) ? unsupported() : passes(plan));
+    }
+  }
+
+  static std::vector<Trial> passes(const Plan& plan, Reached reached = Reached::floor) {
+    return {static_cast<std::size_t>(plan.reg_mr.trials),
+            {.outcome = Outcome::pass, .pressure = PressureState{reached}}};
+  }
+  static std::vector<Trial> unsupported() {
+    return {{.outcome = Outcome::unsupported, .detail = "no driver"}};
+  }
+  static Trial enomem() {
+    return {.outcome = Outcome::fail,
+            .stage = "register",
+            .call = "ibv_reg_mr_iova2",
+            .error_number = ENOMEM,
+            .error = "ENOMEM"};
+  }
+
+  Observed& node() { return boot.nodes.front(); }
+
+  /// On every node, at every pressure.
+  void set(BufferKind buffer, const std::vector<Trial>& trials) {
+    for (TestResults& results : tests) {
+      for (TestResult& result : results.nodes) {
+        for (Batch& batch : result.batches) {
+          if (batch.tested.buffer == buffer) batch.trials = trials;
+        }
+      }
+    }
+  }
+
+  /// The last test's batch on the last node.
+  Batch& under_pressure(BufferKind buffer) {
+    return *std::ranges::find(tests.back().nodes.back().batches, buffer,
+                              [](const Batch& batch) { return batch.tested.buffer; });
+  }
+
+  /// The entry that answers `step`.
+  Entry answer(const Step& step) const {
+    if (const auto* home = std::get_if<HomeStep>(&step)) return HomeResult{home->visit};
+    if (const auto* test = std::get_if<TestStep>(&step)) {
+      return TestResults{test->visit, tests.at(test->test).nodes};
+    }
+    BootResult result = boot;
+    result.visit = std::get<BootStep>(step).visit;
+    return result;
+  }
+};
+
+/// Plays up to `most_steps` steps of the real planner, with a scene for each visit in turn.
+inline void play(RunRecord& record, const std::vector<Scene>& scenes, int most_steps = 1000) {
+  const Planner planner = matrix_planner(record.header.plan);
+  while (most_steps-- > 0) {
+    const auto intent = planner(record.history, 0);
+    if (!intent) return;
+    record.history.apply(*intent);
+    const VisitId visit = std::visit([](const auto& step) { return step.visit; }, intent->step);
+    record.history.apply(scenes.at(visit).answer(intent->step));
+  }
+}
+
+inline RunRecord record_of(const Plan& plan) {
+  return {{kJournalFormat, "0", "id", "now", plan}, {}};
+}
+
+inline RunResult judge(const Plan& plan, const std::vector<Scene>& scenes) {
+  RunRecord record = record_of(plan);
+  play(record, scenes);
+  return judge_run(record);
+}
+
+}  // namespace krepro
