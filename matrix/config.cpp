@@ -229,8 +229,11 @@ Plan make_plan(const std::optional<Config>& config, const PlanOverrides& overrid
   Plan plan;
   if (!overrides.qemu_kernels.empty()) plan.backend = Backend::qemu;
   if (config) {
-    ConfigReader(plan, overrides, config->file.parent_path())
-        .read(parse_toml(config->text, config->file));
+    const toml::table table = parse_toml(config->text, config->file);
+    // Most likely a failed save. Testing this machine in its place would answer another question.
+    if (table.empty())
+      throw Error("it has no settings", "Fill it in, or leave it out").at(config->file);
+    ConfigReader(plan, overrides, config->file.parent_path()).read(table);
   }
   apply(overrides, plan);
   check_whole(plan);

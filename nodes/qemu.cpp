@@ -127,7 +127,8 @@ QemuLab::QemuLab(QemuSettings settings, const fs::path& programs, fs::path scrat
     : settings_(std::move(settings)),
       scratch_(std::move(scratch)),
       builder_(programs, {settings_.files.begin(), settings_.files.end()}),
-      kvm_(settings_.accelerator != Accelerator::emulation && kvm_looks_usable() ? Kvm::untried : Kvm::unusable) {
+      kvm_(settings_.accelerator != Accelerator::emulation && kvm_looks_usable() ? Kvm::untried
+                                                                                 : Kvm::unusable) {
   if (!find_program(qemu_program())) {
     throw Error("guests need " + qemu_program(),
                 "Run: sudo apt-get install " + guest_architecture().qemu_package);

@@ -174,7 +174,8 @@ std::vector<std::string> footnotes(const RunResult& run) {
   });
   for (const auto& values : {platforms, drivers}) {
     if (values.size() == 1) same.push_back(*values.begin());
-    if (values.size() > 1) notes.push_back(fmt::format("Not the same in every row: {}.", fmt::join(values, "; ")));
+    if (values.size() > 1)
+      notes.push_back(fmt::format("Not the same in every row: {}.", fmt::join(values, "; ")));
   }
   same.push_back(count_of(plan.node_count(), "node"));
   same.push_back(fmt::format("a floor of {}% of RAM", plan.reg_mr.floor_percent));

@@ -14,6 +14,7 @@ struct Cuda {
   static constexpr unsigned kHostRegisterMapped = 2;
 
   Library library{"cuda-init",
+                  "CUDA runtime",
                   {"libcudart.so.13", "libcudart.so.12", "/usr/local/cuda/lib64/libcudart.so"}};
   const char* (*cudaGetErrorName)(int) = library["cudaGetErrorName"];
   int (*cudaDriverGetVersion)(int*) = library["cudaDriverGetVersion"];

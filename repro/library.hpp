@@ -11,14 +11,16 @@ namespace repro {
 class Library {
  public:
   /// Loads the first of `names` that loads. Without any, the trial is unsupported.
-  Library(std::string stage, const std::vector<std::string>& names) : stage_(std::move(stage)) {
+  Library(std::string stage, const std::string& what, const std::vector<std::string>& names)
+      : stage_(std::move(stage)) {
     std::string first_error;
     for (const std::string& name : names) {
       handle_ = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
       if (handle_ != nullptr) return;
       if (first_error.empty()) first_error = dlerror();
     }
-    throw NotRun(Outcome::unsupported, stage_, first_error);
+    throw NotRun(Outcome::unsupported, stage_,
+                 "no " + what + " on the library path: " + first_error);
   }
 
   /// Converts to whichever function pointer it is assigned to.

@@ -62,8 +62,8 @@ class Pressure {
     return state;
   }
 
-  /// Call after freeing memory, whose pages would otherwise be the next ones handed out.
-  void memory_was_freed() { primed_at_.reset(); }
+  /// The pages that the last batch freed would otherwise be the first ones handed out.
+  void begin_batch() { primed_at_.reset(); }
 
   /// Why a trial that passed after apply() gave `state` is no evidence; empty if it is.
   std::string doubt(const PressureState& state) const {

@@ -92,6 +92,10 @@ Trial register_buffer(const Device& device, const Buffer& buffer, const Layout& 
   trial.after = Counters::now();
   trial.error = errno_name(trial.error_number);
   trial.detail = std::to_string(length) + " bytes " + trial.detail;
+  if (trial.error_number == EOPNOTSUPP) {
+    trial.outcome = Outcome::unsupported;
+    trial.detail = device.name() + " does not offer the access that NCCL asks for";
+  }
   if (trial.error_number != ENOMEM && trial.error_number != EPERM) return trial;
   if (const auto limit = memlock_limit_in_the_way(device, length, access)) {
     trial.outcome = Outcome::error;
@@ -133,9 +137,9 @@ class Reproducer {
     // Buffers stay mapped, so that each trial gets fresh pages, up to a twentieth of RAM.
     const std::size_t most_kept = static_cast<std::size_t>(Memory::now().total) / 20 / layout.size;
     std::deque<Buffer> buffers;
+    if (pressure_) pressure_->begin_batch();
     for (int i = 0; i < trials_; ++i) {
       if (buffers.size() > most_kept) buffers.pop_front();
-      if (pressure_ && (i == 0 || buffers.size() == most_kept)) pressure_->memory_was_freed();
       const Trial trial = attempt([&] { return run_trial(kind, layout, buffers); });
       report_.add(trial);  // the buffer is still held, for whoever is watching
       if (trial.outcome != Outcome::pass && trial.outcome != Outcome::fail) break;

@@ -55,7 +55,8 @@ std::int64_t Cell::observed_mib(const std::string& key) const {
 }
 
 GuestRun::GuestRun(const std::string& config, std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), {"run", "--json", home_.write("matrix.toml", config)});
+  if (!config.empty()) arguments.push_back(home_.write("matrix.toml", config));
+  arguments.insert(arguments.begin(), {"run", "--json"});
   const Finished finished = run_krepro(home_, arguments);
   exit_code_ = krepro::exit_code(finished);
   json_ = parse_json(finished.output);

@@ -33,6 +33,14 @@ TEST(Regression, KhoOnByDefaultFailsAndKhoOffCuresIt) {
   expect_kho(run.cell(1), false);
 }
 
+TEST(Regression, IndependentCellsRunSideBySideAndKeepTheirOrder) {
+  const GuestRun run("", {"--qemu", kho_off_kernel(), "--qemu", kho_on_kernel(), "--jobs", "2"});
+  const std::string journal = read_file(run.folder() / "journal.jsonl");
+  EXPECT_LT(journal.find(R"("cell":1)"), journal.find(R"("type":"booted")"));
+  EXPECT_THAT(run.cell(0).outcome(), has_verdict("pass"));
+  EXPECT_THAT(run.cell(1).outcome(), has_verdict("fail"));
+}
+
 TEST(Regression, KhoOffByDefaultPassesAndKhoOnBreaksIt) {
   const GuestRun run("", {"--qemu", kho_off_kernel(), "--cmdline", "", "--cmdline", "kho=on"});
   expect_kho(run.cell(0), false);
@@ -96,7 +104,8 @@ TEST(Regression, ABigInitramfsTurnsKhoOffAndIsNoPass) {
 
 /// Reads a sparse file larger than the guest's memory.
 constexpr const char* kFillPageCache =
-    "truncate -s 8M /disk && mke2fs -F -b 4096 /disk && mount -t ext2 -o loop /disk /mnt && "
+    "truncate -s 8M /disk && mke2fs -F -b 4096 /disk && losetup /dev/loop0 /disk && mount -t ext2 "
+    "/dev/loop0 /mnt && "
     "truncate -s 1500M /mnt/big && dd if=/mnt/big of=/dev/null bs=1M";
 
 TEST(Regression, AFullPageCacheIsPressureToo) {

@@ -59,6 +59,7 @@ TEST_F(ConfigFile, TheCommandLineReplacesTheFile) {
 TEST_F(ConfigFile, EachMistakeHasItsLineAndItsRemedy) {
   const std::vector<std::array<const char*, 3>> cases = {
       {"[matrix]\n\nkernels = ['good']", ":3: unknown key 'kernels'", "name is 'kernel'"},
+      {"# nothing", ": it has no settings", "leave it out"},
       {"[presure]", ":1: unknown key 'presure'", "name is 'pressure'"},
       {"trials = 5", ":1: unknown key", "under [reg-mr]"},
       {"[matrix]\nnodes = ['qemu']", ":2: unknown key", "above the first"},
