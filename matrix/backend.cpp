@@ -22,7 +22,12 @@ Clusters prepare_clusters(const Plan& plan, const fs::path& programs, const fs::
       throw Error(kernel.file + " has changed or gone since this run began",
                   "Put it back, or start a new run");
     }
-    lab->add_kernel(kernel.name, kernel.file);
+    try {
+      lab->add_kernel(kernel.name, kernel.file);
+    } catch (const std::system_error& error) {
+      throw Error("cannot make " + kernel.name + " bootable (" + error.what() + ')',
+                  "Check that the file is whole, and that the run's folder has room");
+    }
   }
   return {[lab] { return lab->make_cluster(); }, jobs.value_or(lab->capacity())};
 }

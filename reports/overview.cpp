@@ -88,7 +88,7 @@ std::set<std::string> values_of(const RunResult& run, const Get& get) {
 }  // namespace
 
 std::string kernel_name(const RunResult& run, const CellResult& cell) {
-  const std::string release = release_of(cell);
+  std::string release = release_of(cell);
   const bool shared = std::ranges::any_of(run.cells, [&](const CellResult& other) {
     return other.asked.kernel != cell.asked.kernel && release_of(other) == release;
   });

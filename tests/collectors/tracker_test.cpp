@@ -28,9 +28,10 @@ std::string region(std::uint32_t number, std::uint64_t length, const std::string
 }
 
 std::string two_regions() {
-  return attribute(RDMA_NLDEV_ATTR_RES_MR,
-                   region(1, 5 * kGiB, attribute(RDMA_NLDEV_ATTR_RES_PID, bytes_of(77))) +
-                       region(2, 4096, attribute(RDMA_NLDEV_ATTR_RES_KERN_NAME, {"ib_core", 8})));
+  return attribute(
+      RDMA_NLDEV_ATTR_RES_MR,
+      region(1, 5 * kGiB, attribute(RDMA_NLDEV_ATTR_RES_PID, bytes_of(77))) +
+          region(2, 4096, attribute(RDMA_NLDEV_ATTR_RES_KERN_NAME, std::string("ib_core") + '\0')));
 }
 
 TEST(Tracker, RegionsHaveTheirLengthAndOwner) {
