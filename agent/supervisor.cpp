@@ -51,7 +51,6 @@ class Supervisor {
         end_batch();
         break;
     }
-    stage_ = "setup";
     trial_began_ = time_since_boot();
     child_.send("\n");
   }
@@ -86,6 +85,7 @@ class Supervisor {
           regions_left_behind(*before_->tracker.value, *ended.snapshot->tracker.value, threads());
     }
     ++batches_ended_;
+    stage_ = "setup";
     send_(std::move(ended));
   }
 

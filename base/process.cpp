@@ -10,6 +10,7 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
@@ -135,6 +136,8 @@ std::optional<std::string> Child::read_line(Deadline deadline) {
       return line;
     }
     if (exit_ || !in_time) return std::nullopt;
+    // An emulated serial port writes byte by byte, and waking us for each slows the guest down.
+    if (!output_.empty()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 }
 

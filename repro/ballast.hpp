@@ -18,47 +18,64 @@ namespace repro {
 
 enum class Reached { nothing, cma, floor };
 
-/// Touches `memory`, then lets the kernel take it back at will.
-inline void fill_lazily(std::span<char> memory) {
-  touch(memory);
+/// Gets pages of `unit` bytes for `memory`, then lets the kernel take them back at will.
+inline void fill_lazily(std::span<char> memory, std::size_t unit) {
+  // Faults scale over threads better than populate(), which is left what huge pages did not cover.
+  if (unit > page_size()) touch(memory, unit);
+  populate(memory);
   madvise(memory.data(), memory.size(), MADV_FREE);
 }
+
+/// The ballast's smallest step.
+constexpr std::int64_t kProbe = 4 * kMiB;
+
+/// Where the ballast got to.
+struct Level {
+  Reached reached = Reached::nothing;
+  std::int64_t cma_margin = 0;
+
+  /// Free memory outside CMA less that inside. It stays level while allocations come from CMA.
+  static std::int64_t margin(const Memory& memory) { return memory.free - 2 * memory.cma_free; }
+
+  /// True if `memory` is still there, and not under `floor`.
+  bool holds(const Memory& memory, std::int64_t floor) const {
+    if (memory.free < floor) return false;
+    if (reached == Reached::cma) return margin(memory) <= cma_margin + kProbe / 2;
+    return reached == Reached::floor && memory.free - floor < 2 * kProbe;
+  }
+};
 
 class Ballast {
  public:
   /// Grows or shrinks until allocations come from CMA or MemFree is just above `floor`.
-  /// Cheap once there, so it can be called before every trial.
-  Reached adjust(std::int64_t floor) {
+  Level adjust(std::int64_t floor) {
     Memory memory = Memory::now();
     for (; memory.free < floor && !pieces_.empty(); memory = Memory::now()) shrink();
-    if (cma_margin_ && margin(memory) <= *cma_margin_ + kProbe / 2) return Reached::cma;
-    cma_margin_.reset();
+    if (!level_.holds(memory, floor)) level_ = fill(memory, floor);
+    return level_;
+  }
 
+  std::int64_t bytes() const { return bytes_; }
+
+ private:
+  static constexpr std::int64_t kLongestStride = 1024 * kMiB;
+
+  Level fill(Memory memory, std::int64_t floor) {
     bool cma_fell = false;
     // Under a cgroup limit the ballast is dropped as fast as it grows, and MemFree never falls.
     while (bytes_ < memory.total) {
-      if (memory.free - floor < 2 * kProbe) return Reached::floor;
+      if (memory.free - floor < 2 * kProbe) return {Reached::floor};
       const std::int64_t step = cma_fell ? kProbe : stride(memory, floor);
       grow(static_cast<std::size_t>(step));
       const Memory before = std::exchange(memory, Memory::now());
       cma_fell = memory.cma_free < before.cma_free;
       // Only a small step shows where allocations come from now: a large one may drain a pool.
       if (step == kProbe && before.cma_free - memory.cma_free >= kProbe / 4) {
-        cma_margin_ = margin(memory);
-        return Reached::cma;
+        return {Reached::cma, Level::margin(memory)};
       }
     }
-    return Reached::nothing;
+    return {};
   }
-
-  std::int64_t bytes() const { return bytes_; }
-
- private:
-  static constexpr std::int64_t kProbe = 4 * kMiB;
-  static constexpr std::int64_t kLongestStride = 1024 * kMiB;
-
-  /// Free memory outside CMA less that inside. It stays level while allocations come from CMA.
-  static std::int64_t margin(const Memory& memory) { return memory.free - 2 * memory.cma_free; }
 
   /// Half the way to the nearer target, so that no step can pass it.
   static std::int64_t stride(const Memory& memory, std::int64_t floor) {
@@ -84,9 +101,9 @@ class Ballast {
     const std::size_t share = round_up(std::max<std::size_t>(size / cpus_, 2 * kProbe), unit);
     std::vector<std::jthread> threads;
     for (std::size_t at = share; at < size; at += share) {
-      threads.emplace_back(fill_lazily, memory.subspan(at, std::min(share, size - at)));
+      threads.emplace_back(fill_lazily, memory.subspan(at, std::min(share, size - at)), unit);
     }
-    fill_lazily(memory.first(std::min(share, size)));
+    fill_lazily(memory.first(std::min(share, size)), unit);
   }
 
   void shrink() {
@@ -98,7 +115,7 @@ class Ballast {
   std::size_t cpus_ = std::max(1U, std::thread::hardware_concurrency());
   std::deque<Mapping> pieces_;
   std::int64_t bytes_ = 0;
-  std::optional<std::int64_t> cma_margin_;
+  Level level_;
 };
 
 }  // namespace repro

@@ -87,7 +87,7 @@ class Buffer {
       address = mapping_.emplace(size, MAP_SHARED).bytes().data();
     }
     bytes_ = {static_cast<char*>(address), size};
-    if (kind != Kind::cuda_malloc) touch(bytes_);
+    if (kind != Kind::cuda_malloc) populate(bytes_);
     if (kind == Kind::held) hold_.take(bytes_);
     if (kind == Kind::cuda_host_register) {
       const Cuda& cuda = Cuda::get();

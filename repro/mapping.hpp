@@ -18,11 +18,15 @@ inline std::size_t round_up(std::size_t value, std::size_t unit) {
   return (value + unit - 1) / unit * unit;
 }
 
-/// Makes the kernel find a page for every address.
-inline void touch(std::span<char> memory) {
-  const std::size_t page = page_size();
+/// Writes one byte in every `stride`.
+inline void touch(std::span<char> memory, std::size_t stride = page_size()) {
   volatile char* const bytes = memory.data();
-  for (std::size_t at = 0; at < memory.size(); at += page) bytes[at] = 1;
+  for (std::size_t at = 0; at < memory.size(); at += stride) bytes[at] = 1;
+}
+
+/// Makes the kernel find a page for every address: in one call where it can, from Linux 5.14.
+inline void populate(std::span<char> memory) {
+  if (madvise(memory.data(), memory.size(), MADV_POPULATE_WRITE) != 0) touch(memory);
 }
 
 class Mapping {

@@ -43,27 +43,24 @@ class Pressure {
   }
 
   /// Brings memory to the target, leaving `room` above the floor for the trial's own buffers.
-  PressureState apply(std::size_t room) {
+  /// Calls `before_filling` first, unless memory is there already.
+  PressureState apply(std::size_t room, const auto& before_filling) {
     const std::int64_t target = floor_ + static_cast<std::int64_t>(room);
-    PressureState state;
-    if (send(socket_, &target, sizeof target, MSG_NOSIGNAL) < 0 ||
-        recv(socket_, &state, sizeof state, 0) != sizeof state) {
-      state = {};
-    }
-    if (state.reached == Reached::cma && primed_at_ != state.ballast_bytes) {
-      if (draw_from_cma(target)) {
-        primed_at_ = state.ballast_bytes;
-      } else {
-        state.reached = Reached::nothing;
+    Memory memory = Memory::now();
+    if (!last_.level.holds(memory, target)) {
+      before_filling();
+      if (send(socket_, &target, sizeof target, MSG_NOSIGNAL) < 0 ||
+          recv(socket_, &last_, sizeof last_, 0) != sizeof last_) {
+        last_ = {};
       }
+      if (last_.level.reached == Reached::cma && !draw_from_cma(target)) last_.level = {};
+      memory = Memory::now();
     }
-    state.floor_bytes = floor_;
-    state.free_bytes = Memory::now().free;
-    return state;
+    return {last_.level.reached, last_.ballast_bytes, floor_, memory.free};
   }
 
   /// The pages that the last batch freed would otherwise be the first ones handed out.
-  void begin_batch() { primed_at_.reset(); }
+  void begin_batch() { last_ = {}; }
 
   /// Why a trial that passed after apply() gave `state` is no evidence; empty if it is.
   std::string doubt(const PressureState& state) const {
@@ -79,6 +76,11 @@ class Pressure {
   }
 
  private:
+  struct Answer {
+    Level level;
+    std::int64_t ballast_bytes = 0;
+  };
+
   [[noreturn]] static void serve(int socket, pid_t parent) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(0);
@@ -86,14 +88,14 @@ class Pressure {
     std::ofstream("/proc/self/oom_score_adj") << 1000;
     Ballast ballast;
     for (std::int64_t floor = 0; recv(socket, &floor, sizeof floor, 0) == sizeof floor;) {
-      PressureState state;
+      Answer answer;
       try {
-        state.reached = ballast.adjust(floor);
+        answer.level = ballast.adjust(floor);
       } catch (const std::exception&) {
-        state.reached = Reached::nothing;
+        answer.level = {};
       }
-      state.ballast_bytes = ballast.bytes();
-      send(socket, &state, sizeof state, MSG_NOSIGNAL);
+      answer.ballast_bytes = ballast.bytes();
+      send(socket, &answer, sizeof answer, MSG_NOSIGNAL);
     }
     _exit(0);
   }
@@ -107,7 +109,7 @@ class Pressure {
     for (int i = 0; i < kMostPieces && memory.free - kPiece > floor; ++i) {
       const std::span<char> piece = primers_.emplace_back(kPiece, MAP_PRIVATE).bytes();
       madvise(piece.data(), piece.size(), MADV_NOHUGEPAGE);
-      fill_lazily(piece);
+      fill_lazily(piece, page_size());
       const Memory before = std::exchange(memory, Memory::now());
       if (memory.cma_free < before.cma_free) return true;
     }
@@ -119,8 +121,7 @@ class Pressure {
   pid_t child_ = -1;
   int socket_ = -1;
   std::deque<Mapping> primers_;
-  std::optional<std::int64_t>
-      primed_at_;  ///< the ballast's size when CmaFree was last seen to fall
+  Answer last_;
 };
 
 }  // namespace repro

@@ -148,8 +148,8 @@ class Reproducer {
   }
 
   Trial run_trial(Kind kind, const Layout& layout, std::deque<Buffer>& buffers) {
-    if (pressure_) report_.enter("pressure");
-    const PressureState state = pressure_ ? pressure_->apply(layout.size) : PressureState{};
+    PressureState state;
+    if (pressure_) state = pressure_->apply(layout.size, [&] { report_.enter("pressure"); });
     report_.enter("register");
     Trial trial = register_buffer(*device_, buffers.emplace_back(kind, layout.size), layout);
     if (pressure_) confirm_pressure(trial, *pressure_, state);

@@ -96,8 +96,8 @@ class Report {
   }
 
   /// Says where the trial has got to, so that a hang or a crash can be placed.
-  void enter(const char* stage) const {
-    if (format_ != Format::steps) return;
+  void enter(std::string_view stage) {
+    if (format_ != Format::steps || std::exchange(stage_, stage) == stage) return;
     print_line(JsonObject().text("event", "stage").text("stage", stage).str());
   }
 
@@ -109,6 +109,7 @@ class Report {
   }
 
   void end_batch() {
+    stage_.clear();
     step(JsonObject().text("event", "end"));
     if (format_ == Format::text) print_line(label_ + ": " + summary());
     if (format_ != Format::json) return;
@@ -169,6 +170,7 @@ class Report {
 
   Format format_;
   std::string label_;
+  std::string stage_;
   std::vector<Trial> trials_;
   std::string batches_;
   int exit_code_ = kExitPass;

@@ -48,7 +48,7 @@ TEST(Ballast, IsTheOomKillersFirstChoiceAndDiesWithItsParent) {
 
 TEST(Ballast, APassIsWithdrawnOnceItHasDied) {
   repro::Pressure pressure(99);  // already under that floor, so nothing is filled
-  const repro::PressureState state = pressure.apply(kGiB);
+  const repro::PressureState state = pressure.apply(kGiB, [] {});
   repro::Trial trial;
   ASSERT_EQ(state.reached, repro::Reached::floor);
   const pid_t ballast = children_of(getpid()).at(0);
@@ -57,7 +57,7 @@ TEST(Ballast, APassIsWithdrawnOnceItHasDied) {
   repro::confirm_pressure(trial, pressure, state);
   EXPECT_EQ(trial.outcome, repro::Outcome::error);
   EXPECT_EQ(trial.detail, "the ballast process died");
-  EXPECT_EQ(pressure.apply(0).reached, repro::Reached::nothing);
+  EXPECT_EQ(pressure.apply(kGiB, [] {}).reached, repro::Reached::nothing);
 }
 
 #if __has_include(<cuda_runtime_api.h>)
