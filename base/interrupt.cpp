@@ -20,9 +20,9 @@ void on_signal(int signal) {
 
 void catch_interrupts() {
   wake_up = eventfd(0, EFD_CLOEXEC);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    if (std::signal(signal, on_signal) == SIG_IGN) std::signal(signal, SIG_IGN);
-  }
+  std::signal(SIGINT, on_signal);
+  std::signal(SIGTERM, on_signal);
+  if (std::signal(SIGHUP, on_signal) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
 }
 
 int interrupt_fd() { return wake_up; }

@@ -8,7 +8,7 @@ struct Interrupted {
   int signal;
 };
 
-/// Catches SIGINT, SIGTERM and SIGHUP, unless they are being ignored, as under nohup.
+/// Catches SIGINT and SIGTERM, and SIGHUP unless under nohup.
 void catch_interrupts();
 
 /// Becomes readable, and stays so, at the first such signal. Negative before catch_interrupts().

@@ -10,7 +10,6 @@ TEST(Evidence, AFailureComesWithItsCountersSnapshotsAndLogLines) {
   const Json failure = run.cell().test("held", "ballast").at("first_failure");
   EXPECT_EQ(failure.at("stage"), "register");
   EXPECT_EQ(failure.at("error_number"), ENOMEM);
-  EXPECT_GT(failure.at("latency_us"), 0);
   EXPECT_GT(failure.at("after").at("pgmigrate_fail"), failure.at("before").at("pgmigrate_fail"));
 
   std::vector<std::string> moments;
@@ -34,6 +33,9 @@ TEST(Evidence, AFailureComesWithItsCountersSnapshotsAndLogLines) {
       return std::ranges::count_if(
           trial.kernel_log, [](const LogLine& line) { return contains(line.text, "err = -12"); });
     };
+    // Not each, since an emulated clock can tick more slowly than a call.
+    EXPECT_TRUE(std::ranges::any_of(batch.trials,
+                                    [](const Trial& trial) { return trial.latency_us > 0us; }));
     // The kernel stops logging them after ten in five seconds.
     for (std::size_t i = 0; i < 5; ++i) {
       EXPECT_EQ(refusals(batch.trials.at(i)), batch.tested.buffer == BufferKind::held ? 1 : 0);

@@ -93,7 +93,6 @@ TEST(StoppingHere, NoSignalLeavesBallastOnThisMachine) {
       printf '[pressure]\nkinds = "ballast"\n' >/m.toml)")
                   .succeeded());
   for (const std::string signal : {"INT", "KILL"}) {
-    // In the foreground, since a shell has its background jobs ignore SIGINT.
     const Finished stopped =
         guest.run("(until pidof krepro-ballast; do sleep 0.1; done; killall -" + signal +
                   " krepro) & "
