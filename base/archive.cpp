@@ -53,8 +53,7 @@ void ArchiveWriter::check(std::int64_t status) const {
   if (status < 0) throw_archive_error(archive_.get(), path_);
 }
 
-void ArchiveWriter::add_header(const fs::path& name, mode_t mode, std::uintmax_t size,
-                               const fs::path& link) {
+void ArchiveWriter::add_header(const fs::path& name, mode_t mode, std::uintmax_t size) {
   const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
                                                                        archive_entry_free);
   archive_entry_set_pathname(entry.get(), name.c_str());
@@ -62,15 +61,10 @@ void ArchiveWriter::add_header(const fs::path& name, mode_t mode, std::uintmax_t
   archive_entry_set_size(entry.get(), static_cast<la_int64_t>(size));
   archive_entry_set_nlink(entry.get(), 1);
   archive_entry_set_mtime(entry.get(), std::time(nullptr), 0);
-  if (!link.empty()) archive_entry_set_symlink(entry.get(), link.c_str());
   check(archive_write_header(archive_.get(), entry.get()));
 }
 
 void ArchiveWriter::add_directory(const fs::path& name) { add_header(name, S_IFDIR | 0755, 0); }
-
-void ArchiveWriter::add_symlink(const fs::path& name, const fs::path& target) {
-  add_header(name, S_IFLNK | 0777, 0, target);
-}
 
 void ArchiveWriter::add_text(const fs::path& name, std::string_view content, bool executable) {
   add_header(name, S_IFREG | (executable ? 0755 : 0644), content.size());

@@ -17,7 +17,6 @@ class ArchiveWriter {
   ArchiveWriter(fs::path path, Format format);
 
   void add_directory(const fs::path& name);
-  void add_symlink(const fs::path& name, const fs::path& target);
   void add_text(const fs::path& name, std::string_view content, bool executable = false);
   void add_file(const fs::path& name, const fs::path& source);
 
@@ -25,8 +24,7 @@ class ArchiveWriter {
   void close();
 
  private:
-  void add_header(const fs::path& name, mode_t mode, std::uintmax_t size,
-                  const fs::path& link = {});
+  void add_header(const fs::path& name, mode_t mode, std::uintmax_t size);
   void check(std::int64_t status) const;
 
   fs::path path_;

@@ -21,8 +21,6 @@ struct RdmaPort {
   std::string netdev;         ///< empty on InfiniBand
   Reading<std::int64_t> mtu;  ///< of the netdev, from which RoCE takes its own
   std::vector<Gid> gids;
-
-  bool active() const { return state == "ACTIVE"; }
 };
 BOOST_DESCRIBE_STRUCT(RdmaPort, (), (number, state, link_layer, rate, netdev, mtu, gids))
 
