@@ -26,7 +26,7 @@ Fd claim_node() {
 class Agent {
  public:
   explicit Agent(std::optional<uid_t> test_user)
-      : host_{Root(), fs::read_symlink("/proc/self/exe").parent_path() / "reg-mr", test_user} {}
+      : host_{Root(), fs::read_symlink("/proc/self/exe").parent_path(), test_user} {}
 
   Reply operator()(const InspectRequest&) {
     NodeState state = inspect_node(host_.root, log_);

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "agent/test.hpp"
+#include "agent/trial.hpp"
 #include "base/process.hpp"
 #include "collectors/snapshot.hpp"
 
@@ -26,8 +27,8 @@ struct CommandRequest {
 };
 BOOST_DESCRIBE_STRUCT(CommandRequest, (), (argv, timeout_s))
 
-/// A TestSpec is answered with BatchBegan, TrialEnded and BatchEnded as they happen, then
-/// TestEnded.
+/// A TestSpec is answered with BatchBegan, Alive, TrialFile, TrialEnded and BatchEnded as they
+/// happen, then TestEnded.
 using Request = std::variant<InspectRequest, CommandRequest, TestSpec>;
 
 struct Hello {
@@ -48,6 +49,20 @@ struct BatchBegan {
   LogLines earlier_log;
 };
 BOOST_DESCRIBE_STRUCT(BatchBegan, (), (snapshot, earlier_log))
+
+/// A test of many stages is getting on.
+struct Alive {
+  static constexpr const char* kTag = "alive";
+};
+BOOST_DESCRIBE_STRUCT(Alive, (), ())
+
+/// A log or the like, of the trial about to end.
+struct TrialFile {
+  static constexpr const char* kTag = "trial-file";
+  std::string name;
+  std::string text;
+};
+BOOST_DESCRIBE_STRUCT(TrialFile, (), (name, text))
 
 struct TrialEnded {
   static constexpr const char* kTag = "trial-ended";
@@ -77,10 +92,10 @@ struct Refusal {
 };
 BOOST_DESCRIBE_STRUCT(Refusal, (), (reason))
 
-using Reply = std::variant<Hello, NodeState, CommandEnded, BatchBegan, TrialEnded, BatchEnded,
-                           TestEnded, Refusal>;
+using Reply = std::variant<Hello, NodeState, CommandEnded, BatchBegan, Alive, TrialFile, TrialEnded,
+                           BatchEnded, TestEnded, Refusal>;
 
-BOOST_DEFINE_ENUM_CLASS(EventKind, begin, stage, trial, end)
+BOOST_DEFINE_ENUM_CLASS(EventKind, begin, stage, file, trial, end)
 
 /// A line of the reproducer's --steps output.
 struct ReproducerEvent {
@@ -88,9 +103,10 @@ struct ReproducerEvent {
   std::string batch;
   bool runs = true;
   std::string stage;
+  std::string name, text;  ///< of a file
   Trial trial;
 };
-BOOST_DESCRIBE_STRUCT(ReproducerEvent, (), (event, batch, runs, stage, trial))
+BOOST_DESCRIBE_STRUCT(ReproducerEvent, (), (event, batch, runs, stage, name, text, trial))
 
 /// Lines end in a newline. The parsers throw on anything that is not such a message.
 std::string to_line(const Request& request);

@@ -2,33 +2,28 @@
 
 #include <fmt/format.h>
 
-#include <csignal>
+#include "agent/invocation.hpp"
+#include "repro/signals.hpp"
 
 namespace krepro {
 namespace {
-
-Command reproducer_command(const TestSpec& spec, const TestHost& host) {
-  Command command{spec.arguments(), {}, host.user};
-  command.argv.insert(command.argv.begin(), {host.reproducer, "--steps"});
-  return command;
-}
-
-/// Any other signal was sent by someone, the OOM killer included, and accuses no kernel.
-bool is_crash(int signal) {
-  return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-         signal == SIGABRT || signal == SIGTRAP;
-}
 
 class Supervisor {
  public:
   Supervisor(const TestSpec& spec, const TestHost& host, KernelLog& log,
              const std::function<void(const Reply&)>& send)
-      : spec_(spec), host_(host), log_(log), send_(send), child_(reproducer_command(spec, host)) {}
+      : spec_(spec),
+        host_(host),
+        log_(log),
+        send_(send),
+        invocation_(invoke(spec, host.programs, host.user)),
+        child_(invocation_.command) {}
 
   /// Returns what cut the reproducer short, if anything did.
   std::optional<TrialEnded> run() {
-    while (const auto line = child_.read_line(after(spec_.timeout_s))) {
+    while (const auto line = child_.read_line(after(spec_.longest_silence()))) {
       if (line->starts_with("{\"event\"")) handle(parse_reproducer_event(*line));
+      if (*line == kAskForFile) send_next_file();
     }
     const std::optional<ExitStatus> status = child_.wait(Clock::now());
     if (status && status->code && batches_ended_ == cases_.size()) return std::nullopt;
@@ -36,10 +31,24 @@ class Supervisor {
   }
 
  private:
+  void send_next_file() {
+    const fs::path& file = invocation_.carried.at(files_sent_++);
+    const Deadline deadline = after(spec_.longest_silence());
+    for (std::size_t at = 0, size = fs::file_size(file); at < size; at += kMiB) {
+      child_.send(read_part(file, at, kMiB));
+      if (!child_.flush(deadline)) break;
+    }
+  }
+
   void handle(ReproducerEvent event) {
+    has_spoken_ = true;
     switch (event.event) {
       case EventKind::stage:
         stage_ = event.stage;
+        if (spec_.is_ranked()) send_(Alive{});
+        return;
+      case EventKind::file:
+        send_(TrialFile{std::move(event.name), std::move(event.text)});
         return;
       case EventKind::begin:
         begin_batch(event.batch, event.runs);
@@ -99,20 +108,26 @@ class Supervisor {
   }
 
   Trial describe_hang() const {
-    // Slow ballast is a limit of the set-up, not a fault of the kernel under test.
-    return {.outcome = stage_ == "pressure" ? Outcome::error : Outcome::hang,
+    // Slow ballast, or a container that does not start, is no fault of the kernel under test.
+    const bool set_up = stage_ == "pressure" || (spec_.is_wrapped() && !has_spoken_);
+    return {.outcome = set_up ? Outcome::error : Outcome::hang,
             .stage = stage_,
             .detail = fmt::format("no progress at stage '{}' for {} s, the test's timeout", stage_,
-                                  spec_.timeout_s.count())};
+                                  spec_.longest_silence().count())};
   }
 
-  Trial describe_exit(const ExitStatus& status) const {
-    const bool crashed = status.signal && is_crash(*status.signal);
-    return {
-        .outcome = crashed ? Outcome::crash : Outcome::error,
-        .stage = stage_,
-        .error = status.signal ? status.describe() : "",
-        .detail = "the reproducer ended with " + Finished{status, {}, child_.errors()}.describe()};
+  Trial describe_exit(ExitStatus status) const {
+    constexpr int kSignalBase = 128;  // as shells and container tools report a signal
+    if (spec_.is_wrapped() && has_spoken_ && status.code > kSignalBase) {
+      status = {std::nullopt, status.code.value() - kSignalBase};
+    }
+    const bool crashed = status.signal && repro::is_crash(*status.signal);
+    return {.outcome = crashed ? Outcome::crash : Outcome::error,
+            .stage = stage_,
+            .error = status.signal ? status.describe() : "",
+            .detail = fmt::format("the {} ended with {}",
+                                  spec_.is_wrapped() && !has_spoken_ ? "wrap" : "reproducer",
+                                  Finished{status, {}, child_.errors()}.describe())};
   }
 
   const TestSpec& spec_;
@@ -121,7 +136,10 @@ class Supervisor {
   const std::function<void(const Reply&)>& send_;
   std::vector<Case> cases_ = spec_.cases();
   std::chrono::microseconds trial_began_ = time_since_boot();
+  Invocation invocation_;
   Child child_;
+  std::size_t files_sent_ = 0;
+  bool has_spoken_ = false;
   std::size_t batches_ended_ = 0;
   std::string stage_ = "setup";
   bool batch_has_failed_ = false;

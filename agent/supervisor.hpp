@@ -8,8 +8,8 @@ namespace krepro {
 
 struct TestHost {
   Root root;
-  fs::path reproducer;
-  std::optional<uid_t> user;  ///< to run it as; root would bypass the memlock limit
+  fs::path programs;          ///< the folder of the reproducers
+  std::optional<uid_t> user;  ///< to run them as; root would bypass the memlock limit
 
   /// A snapshot is to show the tests' privilege, not the agent's.
   Snapshot as_tests_see(Snapshot snapshot) const {

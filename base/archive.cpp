@@ -104,6 +104,22 @@ void decompress(const fs::path& source, const fs::path& target, std::size_t offs
   }
 }
 
+bool unzip_file(const fs::path& zip, std::string_view name, const fs::path& target) {
+  const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
+  archive_read_support_format_zip(reader.get());
+  int status = archive_read_open_filename(reader.get(), zip.c_str(), 64 * kKiB);
+  archive_entry* entry = nullptr;
+  while (status == ARCHIVE_OK &&
+         (status = archive_read_next_header(reader.get(), &entry)) == ARCHIVE_OK) {
+    if (name != archive_entry_pathname(entry)) continue;
+    const Fd output = open_file(target, O_WRONLY | O_CREAT | O_TRUNC);
+    status = archive_read_data_into_fd(reader.get(), output.get());
+    if (status == ARCHIVE_OK) return true;
+  }
+  if (status != ARCHIVE_EOF) throw_archive_error(reader.get(), zip);
+  return false;
+}
+
 std::string sha256_of(std::string_view data) {
   std::array<char, SHA256_DIGEST_STRING_LENGTH> digest{};
   return SHA256Data(reinterpret_cast<const std::uint8_t*>(data.data()), data.size(), digest.data());

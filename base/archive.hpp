@@ -36,6 +36,9 @@ class ArchiveWriter {
 void decompress(const fs::path& source, const fs::path& target, std::size_t offset = 0,
                 std::size_t size = SIZE_MAX);
 
+/// Copies the file called `name` out of a zip. False if it has none.
+bool unzip_file(const fs::path& zip, std::string_view name, const fs::path& target);
+
 std::string sha256_of(std::string_view data);
 std::string sha256_of_file(const fs::path& path);
 

@@ -87,4 +87,10 @@ fs::path expand_home(const std::string& path) {
   return home + path.substr(1);
 }
 
+fs::path xdg_folder(const char* variable, const std::string& usual) {
+  const char* named = std::getenv(variable);
+  // The XDG specification has an empty or relative value ignored.
+  return (named != nullptr && *named == '/' ? fs::path(named) : expand_home(usual)) / "krepro";
+}
+
 }  // namespace krepro

@@ -39,7 +39,25 @@ void sync_directory(const fs::path& directory);
 /// Sorted. Empty if `directory` does not exist.
 std::vector<fs::path> list_directory(const fs::path& directory);
 
+/// Empty at the start, since a killed program leaves it behind, and gone at the end.
+struct ScratchFolder {
+  explicit ScratchFolder(fs::path where) : path(std::move(where)) {
+    fs::remove_all(path);
+    fs::create_directories(path);
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    fs::remove_all(path, ignored);
+  }
+  fs::path path;
+};
+
 /// Replaces a leading "~/", as a shell would have.
 fs::path expand_home(const std::string& path);
+
+/// krepro's folder under an XDG base directory, such as ("XDG_CACHE_HOME", "~/.cache").
+fs::path xdg_folder(const char* variable, const std::string& usual);
 
 }  // namespace krepro

@@ -2,6 +2,7 @@
 // not reap and the destructor blocks on a child that is stuck in the kernel.
 #include "base/launch.hpp"
 
+#include <fcntl.h>
 #include <grp.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -28,10 +29,12 @@ namespace bp = boost::process::v2;
 struct Containment {
   StandardStreams streams;
   std::optional<uid_t> user;
+  const std::vector<int>& inherited;
   pid_t parent = getpid();
 
   bp::error_code on_exec_setup(bp::posix::default_launcher&, const fs::path&,
                                const char* const*&) const {
+    for (const int fd : inherited) fcntl(fd, F_SETFD, 0);
     const bool ready =
         setpgid(0, 0) == 0 && dup2(streams.input, STDIN_FILENO) >= 0 &&
         dup2(streams.output, STDOUT_FILENO) >= 0 && dup2(streams.errors, STDERR_FILENO) >= 0 &&
@@ -75,8 +78,10 @@ pid_t launch(const Command& command, StandardStreams streams) {
   boost::asio::io_context context;
   bp::posix::default_launcher launcher;
   launcher.env = pointers.data();
+  std::ranges::copy(command.inherited, std::back_inserter(launcher.fd_whitelist));
   bp::error_code error;
-  launcher(context.get_executor(), error, *program, arguments, Containment{streams, command.user})
+  launcher(context.get_executor(), error, *program, arguments,
+           Containment{streams, command.user, command.inherited})
       .detach();
   if (!error) return launcher.pid;
   if (launcher.pid > 0) waitpid(launcher.pid, nullptr, 0);

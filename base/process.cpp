@@ -102,6 +102,12 @@ void Child::send(std::string_view data) {
 
 void Child::close_input() { input_ = Fd(); }
 
+bool Child::flush(Deadline deadline) {
+  while (!unsent_.empty() && !exit_ && pump(deadline)) {
+  }
+  return unsent_.empty() && !exit_;
+}
+
 void Child::drain() {
   read_ready(output_pipe_, output_, kMostOutput);
   read_ready(error_pipe_, errors_, kMostErrors);

@@ -21,6 +21,7 @@ struct Command {
   std::vector<std::string> argv;                     ///< argv[0] is looked up on PATH
   std::map<std::string, std::string> environment{};  ///< added to ours
   std::optional<uid_t> user{};                       ///< to run as, with the same group id
+  std::vector<int> inherited{};  ///< descriptors that it gets, under the same numbers
 };
 
 struct ExitStatus {
@@ -47,6 +48,9 @@ class Child {
   /// Sends `data` to its stdin. A child that has gone shows in the next read, not here.
   void send(std::string_view data);
   void close_input();
+
+  /// Waits until all that was sent has been taken. False at the deadline, or once it has exited.
+  bool flush(Deadline deadline);
 
   /// The next whole line of stdout; nothing at the deadline, or once the child has exited.
   std::optional<std::string> read_line(Deadline deadline);

@@ -1,5 +1,5 @@
-add_executable(krepro drive.cpp main.cpp progress.cpp report.cpp resume.cpp run.cpp)
+add_executable(krepro drive.cpp fetch_nccl.cpp main.cpp progress.cpp report.cpp resume.cpp run.cpp)
 krepro_expose_folder(krepro PRIVATE)
 target_link_libraries(krepro PRIVATE reports PkgConfig::CLI11)
 set_target_properties(krepro PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-add_dependencies(krepro krepro-agent reg-mr)
+add_dependencies(krepro krepro-agent reg-mr allreduce graph fabric workload)

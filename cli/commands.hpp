@@ -24,6 +24,13 @@ struct ResumeCommand {
   ExitCode execute(bool json) const;
 };
 
+struct FetchNcclCommand {
+  std::string version;
+  std::optional<std::string> architecture;
+
+  ExitCode execute(bool json) const;
+};
+
 struct ReportCommand {
   std::string run = "latest";
   std::string out = ".";

@@ -11,18 +11,6 @@
 namespace krepro {
 namespace {
 
-/// Empty at the start, since a killed run leaves it behind, and gone at the end.
-struct ScratchFolder {
-  explicit ScratchFolder(fs::path where) : path(std::move(where)) { fs::remove_all(path); }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
-  }
-  fs::path path;
-};
-
 fs::path node_programs() {
   return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "libexec/krepro";
 }

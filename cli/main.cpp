@@ -34,7 +34,21 @@ CLI::App* add_run(CLI::App& app, RunCommand& run) {
                   "repeat for more")
       ->type_name("ARGS")
       ->allow_extra_args(false);
-  command.add_option("--trials", overrides.trials, "Trials of each test (20)")
+  command
+      .add_option("--nccl", overrides.nccls,
+                  "A version, system, a libnccl.so.2 or a Python environment; repeat for more")
+      ->type_name("NCCL")
+      ->allow_extra_args(false);
+  command.add_option("--guests", overrides.guests, "Guests in each cell, on a private network (1)")
+      ->check(CLI::Range(1, kMostNodes));
+  command
+      .add_option("--tests", overrides.tests,
+                  "Of reg-mr, allreduce, graph, fabric (all that the nodes allow)")
+      ->type_name("TEST,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command
+      .add_option("--trials", overrides.trials, "Trials of reg-mr (20), allreduce and graph (5)")
       ->check(CLI::Range(1, kMostTrials));
   command.add_option("--boots", overrides.boots, "Boots of each cell (1)")
       ->check(CLI::Range(1, kMostBoots));
@@ -92,6 +106,13 @@ ExitCode dispatch(const std::vector<std::string>& words, bool json) {
   report_app->add_option("run", report.run, kRunHelp);
   report_app->add_option("--out", report.out, "Write it in this folder (.)")->type_name("DIR");
 
+  FetchNcclCommand fetch;
+  CLI::App* fetch_app =
+      app.add_subcommand("fetch-nccl", "Cache a release of NCCL, and print its path");
+  fetch_app->add_option("version", fetch.version, "Such as 2.30.7")->required();
+  fetch_app->add_option("--arch", fetch.architecture, "The nodes' architecture (this machine's)")
+      ->check(CLI::IsMember({"aarch64", "x86_64"}));
+
   constexpr const char* kJsonHelp = "Print exactly one JSON document on stdout";
   app.add_flag("--json")->description(kJsonHelp);
   for (CLI::App* command : app.get_subcommands({}))
@@ -106,6 +127,7 @@ ExitCode dispatch(const std::vector<std::string>& words, bool json) {
     throw explain_misuse(app, error);
   }
   if (run_app->parsed()) return run.execute(json);
+  if (fetch_app->parsed()) return fetch.execute(json);
   return resume_app->parsed() ? resume.execute(json) : report.execute(json);
 }
 

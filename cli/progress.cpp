@@ -12,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 std::string name_of_cell(const Plan& plan, std::size_t cell) {
-  const BootTarget target = plan.cells().at(cell);
+  const BootTarget target = plan.targets().at(cell);
   const std::string kernel =
       plan.backend == Backend::local ? "this machine" : fs::path(target.kernel).filename().string();
   return printable(trim(kernel + ' ' + target.cmdline));

@@ -8,7 +8,9 @@ namespace krepro {
 
 ExitCode RunCommand::execute(bool json) const {
   const std::optional<Config> file = config ? std::optional(read_config(*config)) : std::nullopt;
-  const Plan plan = make_plan(file, overrides);
+  PlanOverrides all = overrides;
+  all.environment = nccl_variables();
+  const Plan plan = make_plan(file, all);
   if (plan_only) {
     std::cout << (json ? render_plan_json(plan) : render_plan(plan));
     return ExitCode::pass;

@@ -29,7 +29,7 @@ inline const Architecture& guest_architecture() {
       "console=ttyAMA0",
       {"-device", "virtio-serial-pci", "-device", "virtserialport,chardev=agent,name=krepro"},
       "/dev/vport*",
-      {"virtio_pci", "virtio_console"}};
+      {"virtio_console"}};
 #else
   // A second UART asks nothing more of the kernel than its console does. Without no_timer_check,
   // a busy host can make a good kernel panic over a late timer interrupt.

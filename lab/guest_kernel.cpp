@@ -66,7 +66,8 @@ void unpack_module_packages(const fs::path& package, const std::string& release,
 /// Adds the modules and config that `tree`, laid out like a root file system, has for the kernel.
 void take_from_tree(GuestKernel& kernel, const fs::path& tree, const fs::path& scratch) {
   // Older Soft-RoCE asks for crc32 by name at run time, so no dependency lists it.
-  std::vector<std::string> wanted = {"crc32_generic", "dummy", "ib_uverbs", "rdma_rxe"};
+  std::vector<std::string> wanted = {"crc32_generic", "dummy",      "ib_uverbs",
+                                     "rdma_rxe",      "virtio_pci", "virtio_net"};
   const std::vector<std::string>& port = guest_architecture().agent_port_modules;
   wanted.insert(wanted.end(), port.begin(), port.end());
   for (const char* folder : {"lib/modules", "usr/lib/modules"}) {

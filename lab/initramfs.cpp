@@ -69,15 +69,12 @@ class Tree {
 
 }  // namespace
 
-InitramfsBuilder::InitramfsBuilder(const fs::path& programs, const std::vector<fs::path>& files) {
+InitramfsBuilder::InitramfsBuilder(const std::map<fs::path, fs::path>& files) {
   add_with_libraries("/bin/busybox", require_program("busybox", "busybox-static"));
   add_with_libraries("/bin/rdma", require_program("rdma", "iproute2"));
-  for (const fs::path& program : list_directory(programs)) {
-    add_with_libraries("/opt/krepro" / program.filename(), program);
-  }
+  for (const auto& [in_guest, source] : files) add_with_libraries(in_guest, source);
   const fs::path provider = find_rxe_provider(sources_);
   add_with_libraries(provider, provider);
-  for (const fs::path& file : files) add_with_libraries("/opt/files" / file.filename(), file);
 }
 
 void InitramfsBuilder::add_with_libraries(const fs::path& in_guest, const fs::path& source) {

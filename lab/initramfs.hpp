@@ -12,9 +12,9 @@ namespace krepro {
 
 class InitramfsBuilder {
  public:
-  /// `programs` holds the agent and the reproducers; `files` go to the guest's /opt/files.
+  /// `files` are by their path in the guest, and bring the libraries that they link.
   /// Throws Error, naming the package, if this machine lacks a part.
-  InitramfsBuilder(const fs::path& programs, const std::vector<fs::path>& files);
+  explicit InitramfsBuilder(const std::map<fs::path, fs::path>& files);
 
   /// `memlock_bytes` is the tests' limit; none for unlimited.
   void write(const fs::path& target, const GuestKernel& kernel,

@@ -1,9 +1,9 @@
 krepro_library(matrix
-  SOURCES backend.cpp cell_evidence.cpp config.cpp evidence.cpp executor.cpp history.cpp
-          journal.cpp plan.cpp planner.cpp run_store.cpp runner.cpp tally.cpp toml_table.cpp
-          verdict.cpp
+  SOURCES backend.cpp cell_evidence.cpp config.cpp config_tests.cpp evidence.cpp executor.cpp
+          history.cpp joint_trials.cpp journal.cpp plan.cpp planner.cpp run_store.cpp runner.cpp
+          slowdown.cpp tally.cpp toml_table.cpp verdict.cpp
   USES diagnosis nodes
-  PRIVATELY PkgConfig::tomlplusplus)
+  PRIVATELY PkgConfig::re2 PkgConfig::tomlplusplus)
 
 # Each run keeps the source of the reproducer that it ran, for its bundle.
 file(GLOB reproducer_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/repro/*.?pp)

@@ -4,6 +4,7 @@
 
 #include "diagnosis/log_rules.hpp"
 #include "matrix/evidence.hpp"
+#include "matrix/joint_trials.hpp"
 
 namespace krepro {
 namespace {
@@ -24,6 +25,21 @@ Finding leak_finding(const Batch& batch) {
           "See the tracker in that batch's last snapshot"};
 }
 
+Tally empty_tally(const Plan& plan, const TestSpec& test, const Case& tested, bool gpu) {
+  const std::size_t each_trial = test.is_ranked() ? 1 : plan.node_count();
+  // A cell that is named for an NCCL must not pass without having run it.
+  const bool decides = gpu || (runs_nccl(tested.test) && plan.varies_nccl());
+  Tally tally{tested, role_of(tested, decides),
+              plan.boots * each_trial * static_cast<std::size_t>(test.trials())};
+  if (tested.test == TestKind::allreduce) tally.unit = "GB/s";
+  if (tested.test == TestKind::fabric) tally.unit = "Gb/s";
+  if (const auto* custom = std::get_if<CustomTest>(&test.test)) {
+    tally.unit = custom->unit;
+    tally.better = custom->better;
+  }
+  return tally;
+}
+
 class Gatherer {
  public:
   Gatherer(const Plan& plan, const History& history, std::size_t cell)
@@ -31,17 +47,22 @@ class Gatherer {
     cell_.asked = plan.cells().at(cell);
     std::vector<const Visit*> visits;
     for (const Visit& visit : history.visits()) {
-      if (visit.step.cell != cell) continue;
+      if (visit.step.cell != cell_.asked.target) continue;
       cell_.visits.push_back(visit.step.visit);
       if (visit.boot) visits.push_back(&visit);
       if (visit.boot && !visit.boot->fault) cell_.boot = visit.boot;
     }
     const bool gpu = cell_.boot && std::ranges::any_of(cell_.boot->nodes, has_gpu);
     for (const TestSpec& test : tests_) {
+      if (!cell_.asked.includes(test)) continue;
       for (const Case& each : test.cases())
-        cell_.tallies.push_back({each, role_of(each.buffer, gpu)});
+        cell_.tallies.push_back(empty_tally(plan, test, each, gpu));
     }
     for (const Visit* visit : visits) add_visit(*visit, *visit->boot);
+    if (cell_.nccl_versions.size() > 1) {
+      cell_.doubt = fmt::format("it ran NCCL {}, and not one version; start a new run",
+                                fmt::join(cell_.nccl_versions, " and "));
+    }
     if (!cell_.boot) return;
     for (const Observed& node : cell_.boot->nodes) merge_findings(cell_.findings, node.findings);
   }
@@ -50,12 +71,13 @@ class Gatherer {
 
  private:
   void add_visit(const Visit& visit, const BootResult& boot) {
-    failed_ = false;
+    failed_ = fabric_failed_ = false;
+    test_ = nullptr;
     if (!boot.fault && !is_this_cell(visit, boot)) return;
-    for (const TestResults& results : visit.tests) {
-      for (std::size_t rank = 0; rank < results.nodes.size(); ++rank) {
-        add_result(results.nodes[rank], boot.nodes.at(rank));
-      }
+    for (std::size_t i = 0; i < visit.tests.size(); ++i) {
+      test_ = &tests_.at(i);
+      if (cell_.asked.includes(*test_)) add_trials(visit.tests[i], boot);
+      for (const TestResult& result : visit.tests[i].nodes) add_findings(result);
     }
     const std::optional<NodeFault> fault = visit.fault();
     if (fault && fault->blames_kernel()) {
@@ -90,15 +112,41 @@ class Gatherer {
     return true;
   }
 
-  void add_result(const TestResult& result, const Observed& node) {
-    for (const Batch& batch : result.batches) {
-      const auto tally = std::ranges::find(cell_.tallies, batch.tested, &Tally::tested);
-      if (tally == cell_.tallies.end()) throw std::invalid_argument("a batch is not in the plan");
-      for (const Trial& reported : batch.trials) {
-        const Trial trial = weigh_trial(reported, batch.tested, node, plan_.reg_mr.floor_percent);
-        tally->add(trial);
-        failed_ |= tally->role == Role::deciding && is_failure(trial.outcome);
+  void add_trials(const TestResults& results, const BootResult& boot) {
+    const std::vector<Case> cases = test_->cases();
+    for (std::size_t batch = 0; batch < cases.size(); ++batch) {
+      Tally& tally = *std::ranges::find(cell_.tallies, cases[batch], &Tally::tested);
+      std::vector<std::vector<Trial>> by_rank;
+      for (const std::size_t node : test_->nodes(results.nodes.size())) {
+        const std::vector<Batch>& batches = results.nodes.at(node).batches;
+        std::vector<Trial>& trials = by_rank.emplace_back();
+        if (batch >= batches.size()) continue;
+        if (batches[batch].tested != cases[batch])
+          throw std::invalid_argument("a batch is not in the plan");
+        for (const Trial& trial : batches[batch].trials)
+          trials.push_back(weigh_trial(trial, *test_, boot.nodes.at(node)));
       }
+      if (test_->is_ranked() && !by_rank.empty()) by_rank = {join_trials(by_rank, tally.better)};
+      for (const std::vector<Trial>& trials : by_rank) {
+        for (const Trial& trial : trials) count(tally, trial);
+      }
+    }
+  }
+
+  void count(Tally& tally, const Trial& trial) {
+    const bool is_nccl = runs_nccl(tally.tested.test);
+    const std::size_t failed_before = tally.failed;
+    tally.add(is_nccl && fabric_failed_ ? weigh_against_broken_fabric(trial) : trial);
+    if (trial.nccl) cell_.nccl_versions.insert(trial.nccl->version);
+    // Whatever NCCL ran on was a GPU, even if the node showed none.
+    if (is_nccl && trial.nccl && trial.outcome != Outcome::unsupported) tally.role = Role::deciding;
+    if (tally.failed == failed_before) return;
+    failed_ |= tally.role == Role::deciding;
+    fabric_failed_ |= tally.tested.test == TestKind::fabric;
+  }
+
+  void add_findings(const TestResult& result) {
+    for (const Batch& batch : result.batches) {
       if (!batch.leaked.empty()) merge_findings(cell_.findings, {leak_finding(batch)});
     }
     const Findings logged = diagnose_log(result.kernel_log());
@@ -108,6 +156,10 @@ class Gatherer {
   }
 
   void blame_kernel(const std::string& how) {
+    if (test_ != nullptr && !cell_.asked.includes(*test_)) {
+      cell_.doubt = fmt::format("it shared a boot with NCCL {}, under which {}", test_->nccl, how);
+      return;
+    }
     failed_ = true;
     if (!cell_.kernel_failure) cell_.kernel_failure = how;
   }
@@ -115,7 +167,10 @@ class Gatherer {
   const Plan& plan_;
   std::vector<TestSpec> tests_;
   CellEvidence cell_;
-  bool failed_ = false;  ///< in the visit being added
+  // Of the visit being added.
+  const TestSpec* test_ = nullptr;  ///< the latest
+  bool failed_ = false;
+  bool fabric_failed_ = false;
 };
 
 }  // namespace

@@ -4,16 +4,16 @@
 
 #include "base/archive.hpp"
 #include "lab/guest_kernel.hpp"
-#include "matrix/toml_table.hpp"
+#include "matrix/config_tests.hpp"
 #include "nodes/cmdline_edit.hpp"
 
 namespace krepro {
 namespace {
 
 constexpr std::size_t kLargestConfig = 256 * kKiB;
-constexpr std::size_t kMostNodes = 8;
 constexpr std::size_t kMostCells = 1024;
-constexpr std::int64_t kLongestTimeout = std::int64_t{24} * 3600;
+/// Soft-RoCE in emulation moves megabytes a second, not gigabytes.
+constexpr std::uint64_t kGuestTransfer = 4 * kMiB;
 
 constexpr const char* kUseGuests = R"(Boot it in a guest: --qemu IMAGE, or nodes = ["qemu"])";
 
@@ -37,15 +37,13 @@ std::string plan_cmdline(const std::string& text, Backend backend) {
   return text;
 }
 
-/// Each item once, so that no batch is counted twice.
-template <typename Read>
-auto read_set(const TomlValue& list, const Read& read) {
-  std::vector<std::invoke_result_t<Read, TomlValue>> values;
-  for (const TomlValue& item : list.items()) {
-    const auto value = read(item);
-    if (std::ranges::count(values, value) == 0) values.push_back(value);
+/// The defaults that depend on what the nodes are.
+void suit_nodes(Plan& plan) {
+  if (plan.node_count() > 1) {
+    plan.built_in = {TestKind::reg_mr, TestKind::allreduce, TestKind::graph, TestKind::fabric};
   }
-  return values;
+  if (plan.backend == Backend::qemu)
+    plan.fabric.size_bytes = plan.nccl_test.bandwidth_bytes = kGuestTransfer;
 }
 
 class ConfigReader {
@@ -55,10 +53,22 @@ class ConfigReader {
 
   void read(const toml::table& file) {
     if (file.contains("qemu")) plan_.backend = Backend::qemu;
+    if (const toml::node* nodes = file.get("nodes")) read_nodes(TomlValue(*nodes, "nodes"));
+    plan_.qemu.guests = overrides_.guests.value_or(plan_.qemu.guests);
+    suit_nodes(plan_);
+
     const std::vector<std::pair<std::string, TomlValue::Readers>> tables = {
-        {"qemu", qemu()}, {"matrix", matrix()}, {"reg-mr", reg_mr()}, {"pressure", pressure()}};
-    std::vector<std::string> all_keys = {"nodes"};
-    TomlValue::Readers top = {{"nodes", [&](const auto& value) { read_nodes(value); }}};
+        {"qemu", qemu()},
+        {"matrix", matrix()},
+        {"reg-mr", reg_mr_keys(plan_.reg_mr)},
+        {"nccl", nccl_keys(plan_.nccl_test)},
+        {"fabric", fabric_keys(plan_.fabric)},
+        {"pressure", pressure_keys(plan_)}};
+    TomlValue::Readers top = workload_keys(plan_);
+    top.emplace_back("nodes", [](const TomlValue&) {});
+    top.emplace_back("tests", [this](const TomlValue& value) { read_built_in(value); });
+    std::vector<std::string> all_keys;
+    for (const auto& key : top) all_keys.push_back(key.first);
     for (const auto& table : tables) {
       for (const auto& key : table.second) all_keys.push_back(table.first + '.' + key.first);
       top.emplace_back(table.first,
@@ -68,6 +78,15 @@ class ConfigReader {
   }
 
  private:
+  void read_built_in(const TomlValue& value) {
+    plan_.built_in.clear();
+    if (value.is_empty_list()) return;
+    plan_.built_in = value.set_of([](const TomlValue& item) {
+      const std::string name = item.text();
+      return item.here([&] { return parse_built_in(name); });
+    });
+  }
+
   void read_nodes(const TomlValue& value) {
     const std::vector<TomlValue> nodes = value.items();
     const auto backend = nodes.front().choice<Backend>();
@@ -78,13 +97,13 @@ class ConfigReader {
       }
     }
     if (nodes.size() > kMostNodes) value.refuse("there are over 8 nodes", "List at most 8");
-    if (overrides_.qemu_kernels.empty()) plan_.backend = backend;
+    if (overrides_.qemu_kernels.empty() && !overrides_.guests) plan_.backend = backend;
     plan_.qemu.guests = nodes.size();
   }
 
   TomlValue::Readers matrix() {
     const auto no_such_axis = [](const TomlValue& value) {
-      value.refuse("this krepro cannot switch drivers or NCCL", "Leave the line out");
+      value.refuse("this krepro cannot switch drivers", "Leave the line out");
     };
     return {
         {"kernel",
@@ -109,45 +128,14 @@ class ConfigReader {
            plan_.boots = static_cast<std::size_t>(value.integer(1, kMostBoots));
          }},
         {"driver", no_such_axis},
-        {"nccl", no_such_axis},
-    };
-  }
-
-  TomlValue::Readers reg_mr() {
-    TestSpec& test = plan_.reg_mr;
-    return {
-        {"trials",
-         [&](const TomlValue& value) {
-           test.trials = static_cast<int>(value.integer(1, kMostTrials));
-         }},
-        {"buffers",
-         [&](const TomlValue& value) {
-           test.buffers =
-               read_set(value, [](const TomlValue& item) { return item.choice<BufferKind>(); });
-         }},
-        {"sizes",
-         [&](const TomlValue& value) {
-           test.sizes = read_set(value, [](const TomlValue& item) {
-             return item.is("nccl") ? BufferSize{0, true} : BufferSize{item.size(1, kGiB)};
+        {"nccl",
+         [this](const TomlValue& value) {
+           if (!overrides_.nccls.empty()) return;
+           plan_.nccls = value.set_of([this](const TomlValue& item) {
+             const std::string name = item.text();
+             return item.here([&] { return plan_nccl(name, base_, plan_); });
            });
          }},
-        {"device", [&](const TomlValue& value) { test.device = trim(value.text()); }},
-        {"timeout_seconds",
-         [&](const TomlValue& value) {
-           test.timeout_s = std::chrono::seconds(value.integer(1, kLongestTimeout));
-         }},
-    };
-  }
-
-  TomlValue::Readers pressure() {
-    return {
-        {"kinds",
-         [this](const TomlValue& value) {
-           plan_.pressures =
-               read_set(value, [](const TomlValue& item) { return item.choice<PressureKind>(); });
-         }},
-        {"floor_percent",
-         [this](const TomlValue& value) { plan_.reg_mr.floor_percent = value.number(1, 99); }},
     };
   }
 
@@ -168,13 +156,11 @@ class ConfigReader {
          }},
         {"files",
          [&, this](const TomlValue& value) {
-           qemu.files = read_set(value, [this](const TomlValue& item) { return guest_file(item); });
+           qemu.files = value.set_of([this](const TomlValue& item) { return guest_file(item); });
          }},
         {"setup", [&](const TomlValue& value) { qemu.setup = value.text(); }},
         {"boot_timeout_seconds",
-         [&](const TomlValue& value) {
-           qemu.boot_timeout_s = std::chrono::seconds(value.integer(1, kLongestTimeout));
-         }},
+         [&](const TomlValue& value) { qemu.boot_timeout_s = value.timeout(); }},
     };
   }
 
@@ -197,9 +183,28 @@ void apply(const PlanOverrides& overrides, Plan& plan) {
   for (const std::string& text : overrides.cmdlines) {
     plan.cmdlines.push_back(plan_cmdline(text, plan.backend));
   }
-  plan.reg_mr.trials = overrides.trials.value_or(plan.reg_mr.trials);
+  if (!overrides.nccls.empty()) plan.nccls.clear();
+  for (const std::string& name : overrides.nccls) add_once(plan.nccls, plan_nccl(name, ".", plan));
+  if (!overrides.tests.empty()) plan.built_in.clear();
+  for (const std::string& name : overrides.tests) add_once(plan.built_in, parse_built_in(name));
+  for (const auto& [name, value] : overrides.environment) plan.environment[name] = value;
+  if (overrides.trials) plan.reg_mr.trials = plan.nccl_test.trials = *overrides.trials;
   plan.reg_mr.device = overrides.device.value_or(plan.reg_mr.device);
   plan.boots = overrides.boots.value_or(plan.boots);
+}
+
+void check_tests(const Plan& plan) {
+  for (const TestKind kind : plan.built_in) {
+    if (kind == TestKind::reg_mr || plan.node_count() > 1) continue;
+    throw Error(name_of(kind) + " needs two nodes or more",
+                "List them in 'nodes', or add --guests 2");
+  }
+  if (plan.tests().empty())
+    throw Error("there is nothing to run", "Name some 'tests', or add a [[test]]");
+  if (plan.varies_nccl() && plan.custom.empty() && std::ranges::none_of(plan.built_in, runs_nccl)) {
+    throw Error("no test here uses NCCL",
+                "Run allreduce or graph on two nodes or more, add a [[test]], or leave 'nccl' out");
+  }
 }
 
 void check_whole(const Plan& plan) {
@@ -209,12 +214,24 @@ void check_whole(const Plan& plan) {
   if (plan.backend == Backend::local && plan.boots > 1) {
     throw Error("this machine is never rebooted, so it has one boot", "Leave 'boots' out");
   }
-  if (plan.kernels.size() * plan.cmdlines.size() > kMostCells) {
+  if (plan.kernels.size() * plan.cmdlines.size() * plan.nccls.size() > kMostCells) {
     throw Error(fmt::format("the matrix has over {} cells", kMostCells), "Split it");
   }
+  check_tests(plan);
 }
 
 }  // namespace
+
+Environment nccl_variables() {
+  Environment variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    const std::size_t equals = text.find('=');
+    if (text.starts_with("NCCL_") && equals < text.size() - 1)
+      variables[text.substr(0, equals)] = text.substr(equals + 1);
+  }
+  return variables;
+}
 
 Config read_config(const fs::path& file) {
   try {
@@ -227,14 +244,12 @@ Config read_config(const fs::path& file) {
 
 Plan make_plan(const std::optional<Config>& config, const PlanOverrides& overrides) {
   Plan plan;
-  if (!overrides.qemu_kernels.empty()) plan.backend = Backend::qemu;
-  if (config) {
-    const toml::table table = parse_toml(config->text, config->file);
-    // Most likely a failed save. Testing this machine in its place would answer another question.
-    if (table.empty())
-      throw Error("it has no settings", "Fill it in, or leave it out").at(config->file);
-    ConfigReader(plan, overrides, config->file.parent_path()).read(table);
-  }
+  if (!overrides.qemu_kernels.empty() || overrides.guests) plan.backend = Backend::qemu;
+  const toml::table table = config ? parse_toml(config->text, config->file) : toml::table();
+  // Most likely a failed save. Testing this machine in its place would answer another question.
+  if (config && table.empty())
+    throw Error("it has no settings", "Fill it in, or leave it out").at(config->file);
+  ConfigReader(plan, overrides, config ? config->file.parent_path() : ".").read(table);
   apply(overrides, plan);
   check_whole(plan);
   return plan;

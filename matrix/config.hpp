@@ -7,15 +7,23 @@ namespace krepro {
 
 constexpr int kMostTrials = 10000;
 constexpr int kMostBoots = 1000;
+constexpr int kMostNodes = 8;
 
 /// What the command line says. It replaces what the file says.
 struct PlanOverrides {
-  std::vector<std::string> qemu_kernels;
-  std::vector<std::string> cmdlines;
-  std::optional<int> trials;
-  std::optional<std::size_t> boots;
-  std::optional<std::string> device;
+  std::vector<std::string> qemu_kernels{};
+  std::vector<std::string> cmdlines{};
+  std::optional<int> trials{};
+  std::optional<std::size_t> boots{};
+  std::optional<std::string> device{};
+  std::optional<std::size_t> guests{};
+  std::vector<std::string> nccls{};
+  std::vector<std::string> tests{};
+  Environment environment{};
 };
+
+/// This process's NCCL_* variables, which users expect to reach the nodes.
+Environment nccl_variables();
 
 struct Config {
   fs::path file;  ///< paths in it are relative to its folder

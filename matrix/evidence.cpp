@@ -29,8 +29,16 @@ std::optional<std::string> find_mismatch(const BootTarget& asked, const Booted& 
   return std::nullopt;
 }
 
-std::optional<std::string> doubt_pass(const Trial& trial, const Observed& node) {
-  if (!trial.pressure || trial.pressure->reached == Reached::nothing) {
+Trial discount(Trial trial, std::string stage, std::string why) {
+  trial.outcome = Outcome::error;
+  trial.stage = std::move(stage);
+  trial.detail = std::move(why);
+  return trial;
+}
+
+std::optional<std::string> doubt_pass(const Trial& trial, PressureKind kind, const Observed& node) {
+  if (!trial.pressure || trial.pressure->reached == Reached::nothing ||
+      (kind == PressureKind::cuda && trial.pressure->committed_bytes == 0)) {
     return "memory pressure was not confirmed";
   }
   // Real workloads go below the floor, so only a kernel without KHO is cleared by stopping at it.
@@ -71,20 +79,36 @@ bool same_system(const BootResult& first, const BootResult& second) {
   return std::ranges::equal(first.nodes, second.nodes, {}, system, system);
 }
 
-Trial weigh_trial(Trial trial, const Case& tested, const Observed& node, double floor_percent) {
-  std::optional<std::string> doubt;
-  if (trial.outcome == Outcome::pass && tested.pressure != PressureKind::none) {
-    doubt = doubt_pass(trial, node);
-  } else if (trial.outcome == Outcome::fail &&
-             is_small_pool_below_floor(trial, node, floor_percent)) {
-    doubt = "ENOMEM with memory already under the floor, where any CMA pool gives it; drop caches";
+Trial weigh_trial(Trial trial, const TestSpec& test, const Observed& node) {
+  if (trial.nccl && is_nccl_version(test.nccl) && trial.nccl->version != test.nccl) {
+    return discount(trial, "load-nccl",
+                    fmt::format("NCCL {} loaded in place of {}", trial.nccl->version, test.nccl));
   }
-  if (doubt) {
-    trial.outcome = Outcome::error;
-    trial.stage = "pressure";
-    trial.detail = *doubt;
+  if (trial.outcome == Outcome::pass && test.pressure != PressureKind::none) {
+    if (const auto doubt = doubt_pass(trial, test.pressure, node))
+      return discount(trial, "pressure", *doubt);
+  }
+  if (trial.outcome != Outcome::fail) return trial;
+  if (is_small_pool_below_floor(trial, node, test.floor_percent)) {
+    return discount(
+        trial, "pressure",
+        "ENOMEM with memory already under the floor, where any CMA pool gives it; drop caches");
+  }
+  if (trial.stage == "cuda-init" && has_finding(node.findings, FindingId::not_idle)) {
+    return discount(
+        trial, trial.stage,
+        trial.error + " with memory full before the run; stop workloads and drop caches");
   }
   return trial;
+}
+
+Trial weigh_against_broken_fabric(Trial trial) {
+  const bool may_be_the_network = trial.outcome == Outcome::hang ||
+                                  trial.error_number == ETIMEDOUT ||
+                                  trial.error.starts_with("nccl");
+  if (!is_failure(trial.outcome) || !may_be_the_network || trial.stage == "node") return trial;
+  return discount(trial, trial.stage,
+                  "it failed while ib_write_bw fails too; check the cables and addresses");
 }
 
 }  // namespace krepro

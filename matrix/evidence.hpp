@@ -13,6 +13,9 @@ std::optional<std::string> find_mismatch(const BootTarget& asked, const BootResu
 bool same_system(const BootResult& first, const BootResult& second);
 
 /// `trial`, turned into an error if the node's state means that it shows nothing.
-Trial weigh_trial(Trial trial, const Case& tested, const Observed& node, double floor_percent);
+Trial weigh_trial(Trial trial, const TestSpec& test, const Observed& node);
+
+/// `trial`, turned into an error if it is an NCCL failure that broken links would give as well.
+Trial weigh_against_broken_fabric(Trial trial);
 
 }  // namespace krepro

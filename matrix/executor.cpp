@@ -43,11 +43,11 @@ BootResult Executor::perform(const BootStep& step) {
   const fs::path logs = folder_.visit(step.visit);
   BootResult result{step.visit};
   try {
-    result.booted = cluster_->boot(plan_.cells().at(step.cell), logs);
+    result.booted = cluster_->boot(plan_.targets().at(step.cell), logs);
     for (const auto& node : cluster_->nodes()) {
       const NodeState state = node->inspect();
       store(state, node_folder(logs, result.nodes.size()));
-      result.nodes.push_back(observe(state, plan_.reg_mr.floor_percent));
+      result.nodes.push_back(observe(state, plan_.floor_percent));
     }
   } catch (const NodeLost& lost) {
     result.fault = lost.fault;
@@ -58,8 +58,10 @@ BootResult Executor::perform(const BootStep& step) {
 
 TestResults Executor::perform(const TestStep& step) {
   TestResults results{step.visit};
-  for (const TestRun& run : cluster_->run_test(plan_.tests().at(step.test))) {
-    const fs::path folder = node_folder(folder_.visit(step.visit), results.nodes.size());
+  const fs::path logs = folder_.visit(step.visit);
+  for (const TestRun& run :
+       cluster_->run_test(plan_.tests().at(step.test), logs, fmt::format("test-{}", step.test))) {
+    const fs::path folder = node_folder(logs, results.nodes.size());
     write_file(folder / fmt::format("snapshots-test-{}.json", step.test),
                dump_json(run.snapshots(), 1) + '\n');
     write_file(folder / fmt::format("kernel-test-{}.log", step.test),

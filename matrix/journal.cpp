@@ -20,9 +20,12 @@ JournalHeader parse_header(std::string_view line) {
   }
   auto header = json.get<JournalHeader>();
   const Plan& plan = header.plan;
-  if (!json.contains("plan") || plan.cells().empty() || plan.tests().empty() ||
-      plan.reg_mr.cases().empty() || plan.boots == 0 || plan.reg_mr.trials < 1 ||
-      plan.node_count() == 0) {
+  const std::vector<TestSpec> tests = plan.tests();
+  const auto is_empty = [](const TestSpec& test) {
+    return test.cases().empty() || test.trials() < 1;
+  };
+  if (!json.contains("plan") || plan.cells().empty() || tests.empty() ||
+      std::ranges::any_of(tests, is_empty) || plan.boots == 0 || plan.node_count() == 0) {
     throw std::invalid_argument("its plan is empty");
   }
   return header;
@@ -52,7 +55,7 @@ RunRecord read_lines(const fs::path& file, std::size_t& whole_bytes) {
   }
   if (stream.bad()) throw_errno(file);
   if (number == 0) throw Error("this run never began", "Start it again with krepro run").at(file);
-  const std::size_t cells = record.header.plan.cells().size();
+  const std::size_t cells = record.header.plan.targets().size();
   for (const Visit& visit : record.history.visits()) {
     if (visit.step.cell < cells) continue;
     throw Error("the journal names a cell that its plan lacks", "Restore it from a copy").at(file);

@@ -15,23 +15,46 @@ struct PlannedKernel {
 };
 BOOST_DESCRIBE_STRUCT(PlannedKernel, (), (name, file, sha256))
 
+/// Cells that differ only in NCCL share their boots.
+struct CellSpec : BootTarget {
+  std::string nccl;
+  std::size_t target = 0;  ///< index into Plan::targets()
+
+  bool includes(const TestSpec& test) const { return test.nccl.empty() || test.nccl == nccl; }
+};
+
 struct Plan {
   Backend backend = Backend::local;
   QemuSettings qemu;
   std::vector<PlannedKernel> kernels;  ///< empty: as the nodes are now
   std::vector<std::string> cmdlines{""};
-  std::size_t boots = 1;  ///< of each cell
-  TestSpec reg_mr;        ///< its pressure is set from `pressures`
-  std::vector<PressureKind> pressures{PressureKind::none, PressureKind::ballast};
+  std::vector<std::string> nccls{""};
+  std::size_t boots = 1;  ///< of each target
 
-  /// In the order given, kernel outermost.
-  std::vector<BootTarget> cells() const;
+  std::vector<TestKind> built_in{TestKind::reg_mr};
+  RegMrTest reg_mr;
+  NcclTest nccl_test;  ///< for allreduce and graph alike
+  FabricTest fabric;
+  std::vector<CustomTest> custom;
+  std::vector<PressureKind> pressures{PressureKind::none, PressureKind::ballast};
+  double floor_percent = 8;
+  std::string wrap;
+  Environment environment;
+
+  /// What is booted, and the cells. Both are in the order given, kernel outermost.
+  std::vector<BootTarget> targets() const;
+  std::vector<CellSpec> cells() const;
 
   /// What runs in each boot. Idle tests come first, since a boot remembers pressure.
+  /// A journal knows tests by their place here, so for a given plan that order must never change.
   std::vector<TestSpec> tests() const;
 
+  bool has(TestKind kind) const { return std::ranges::count(built_in, kind) > 0; }
+  bool varies_nccl() const { return !nccls.front().empty(); }
   std::size_t node_count() const { return backend == Backend::qemu ? qemu.guests : 1; }
 };
-BOOST_DESCRIBE_STRUCT(Plan, (), (backend, qemu, kernels, cmdlines, boots, reg_mr, pressures))
+BOOST_DESCRIBE_STRUCT(Plan, (),
+                      (backend, qemu, kernels, cmdlines, nccls, boots, built_in, reg_mr, nccl_test,
+                       fabric, custom, pressures, floor_percent, wrap, environment))
 
 }  // namespace krepro

@@ -3,7 +3,7 @@
 namespace krepro {
 
 Planner matrix_planner(const Plan& plan) {
-  return [cells = plan.cells().size(), tests = plan.tests().size(), boots = plan.boots](
+  return [cells = plan.targets().size(), tests = plan.tests().size(), boots = plan.boots](
              const History& history, std::size_t lane) -> std::optional<Intent> {
     std::vector<std::size_t> claimed(cells);
     for (const Visit& visit : history.visits()) {
@@ -27,7 +27,7 @@ std::size_t visits_left(const Plan& plan, const History& history) {
   const std::size_t tests = plan.tests().size();
   const auto finished = std::ranges::count_if(
       history.visits(), [&](const Visit& visit) { return visit.finished(tests); });
-  const std::size_t all = plan.cells().size() * plan.boots;
+  const std::size_t all = plan.targets().size() * plan.boots;
   return all - std::min(all, static_cast<std::size_t>(finished));
 }
 

@@ -32,12 +32,7 @@ std::vector<std::string> runs_in(const fs::path& store) {
 
 }  // namespace
 
-fs::path default_store() {
-  const char* state = std::getenv("XDG_STATE_HOME");
-  // The XDG specification has an empty or relative value ignored.
-  const bool usable = state != nullptr && *state == '/';
-  return (usable ? fs::path(state) : expand_home("~/.local/state")) / "krepro";
-}
+fs::path default_store() { return xdg_folder("XDG_STATE_HOME", "~/.local/state"); }
 
 RunFolder create_run(const fs::path& store, const Plan& plan, const std::optional<Config>& config) {
   JournalHeader header{kJournalFormat, KREPRO_VERSION, "", "", plan};

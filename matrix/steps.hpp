@@ -13,7 +13,7 @@ using VisitId = std::size_t;
 struct BootStep {
   static constexpr const char* kTag = "boot";
   VisitId visit = 0;
-  std::size_t cell = 0;
+  std::size_t cell = 0;  ///< index into Plan::targets()
   std::size_t lane = 0;  ///< which of the run's clusters
   bool operator==(const BootStep&) const = default;
 };

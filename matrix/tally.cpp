@@ -1,6 +1,7 @@
 #include "matrix/tally.hpp"
 
 #include <boost/math/distributions/binomial.hpp>
+#include <boost/math/statistics/univariate_statistics.hpp>
 
 namespace krepro {
 namespace {
@@ -12,18 +13,33 @@ using Binomial = boost::math::binomial_distribution<
 
 }  // namespace
 
-Role role_of(BufferKind buffer, bool has_gpu) {
-  if (buffer == BufferKind::plain) return Role::control;
-  return needs_cuda(buffer) == has_gpu ? Role::deciding : Role::explains;
+Role role_of(const Case& tested, bool has_gpu) {
+  if (tested.test == TestKind::custom) return Role::deciding;
+  if (runs_nccl(tested.test)) return has_gpu ? Role::deciding : Role::explains;
+  if (tested.test == TestKind::fabric || tested.buffer == BufferKind::plain) return Role::control;
+  return needs_cuda(tested.buffer) == has_gpu ? Role::deciding : Role::explains;
+}
+
+std::optional<double> Tally::median() const {
+  if (measured.empty()) return std::nullopt;
+  std::vector<double> values = measured;
+  return boost::math::statistics::median(values);
 }
 
 void Tally::add(const Trial& trial) {
+  if (trial.nccl && (!nccl || !trial.nccl->transport.empty())) nccl = trial.nccl;
   if (trial.outcome == Outcome::pass) {
     ++passed;
+    if (trial.measured) measured.push_back(*trial.measured);
   } else if (is_failure(trial.outcome)) {
     if (failed++ == 0) first_failure = trial;
   } else if (trial.outcome == Outcome::error) {
-    if (errors++ == 0) why_not_run = trial.detail;
+    // By its rank, unless every node would have said the same.
+    const bool is_one_ranks =
+        trial.cause_rank && !trial.other_ranks.empty() && trial.stage != "wiring";
+    if (errors++ == 0)
+      why_not_run = (is_one_ranks ? "on rank " + std::to_string(*trial.cause_rank) + ", " : "") +
+                    trial.detail;
   } else if (unsupported++ == 0 && errors == 0) {
     why_not_run = trial.detail;
   }

@@ -1,19 +1,26 @@
 #pragma once
 
 #include "agent/test.hpp"
+#include "agent/trial.hpp"
 
 namespace krepro {
 
 /// A deciding test makes the verdict. A control can only withhold a pass. The rest only explain.
 BOOST_DEFINE_ENUM_CLASS(Role, explains, control, deciding)
 
-/// A held buffer models a GPU driver, so where there is a real one, the CUDA buffers decide.
-Role role_of(BufferKind buffer, bool has_gpu);
+/// A held buffer models a GPU driver, so where there is a real one, CUDA and NCCL decide.
+Role role_of(const Case& tested, bool has_gpu);
+
+struct Slowdown {
+  std::size_t baseline_cell = 0;
+  double loss = 0;  ///< the share of the baseline's speed
+};
 
 /// The trials of one case, over all of a cell's nodes and boots.
 struct Tally {
   Case tested;
   Role role = Role::explains;
+  std::size_t planned = 0;
   std::size_t passed = 0;
   std::size_t failed = 0;  ///< with those that hung or crashed
   std::size_t errors = 0;
@@ -21,7 +28,16 @@ struct Tally {
   std::optional<Trial> first_failure{};
   std::string why_not_run{};  ///< of the first error, or else the first unsupported trial
 
+  std::optional<NcclUse> nccl{};  ///< of the last trial that got furthest with it
+
+  std::vector<double> measured{};  ///< in the trials that passed
+  std::string unit{};
+  Better better = Better::higher;
+  std::optional<Slowdown> slowdown{};
+
   void add(const Trial& trial);
+
+  std::optional<double> median() const;
 
   /// The trials that are evidence.
   std::size_t ran() const { return passed + failed; }

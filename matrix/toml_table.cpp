@@ -36,6 +36,20 @@ std::string TomlValue::text() const {
   return text;
 }
 
+std::string TomlValue::text_or_integer() const {
+  return node_.is_integer() ? std::to_string(node_.as_integer()->get()) : text();
+}
+
+bool TomlValue::flag() const {
+  if (!node_.is_boolean())
+    refuse(fmt::format("'{}' takes true or false", key_), "Write one, with no quotes");
+  return node_.as_boolean()->get();
+}
+
+std::chrono::seconds TomlValue::timeout() const {
+  return std::chrono::seconds(integer(1, std::chrono::seconds(std::chrono::days(1)).count()));
+}
+
 std::int64_t TomlValue::integer(std::int64_t least, std::int64_t most) const {
   const auto value = node_.is_number() ? node_.value<std::int64_t>() : std::nullopt;
   if (value && *value >= least && *value <= most) return *value;
@@ -76,15 +90,24 @@ std::size_t TomlValue::choice(const std::vector<std::string>& names) const {
   return static_cast<std::size_t>(found - names.begin());
 }
 
+const toml::table& TomlValue::table() const {
+  if (is_table()) return *node_.as_table();
+  refuse(fmt::format("'{}' is a table", key_),
+         fmt::format("Write [{}], and its keys below{}", key_,
+                     key_ == "nccl" ? "; its versions go under [matrix]" : ""));
+}
+
+std::vector<std::pair<std::string, TomlValue>> TomlValue::entries() const {
+  std::vector<std::pair<std::string, TomlValue>> all;
+  for (const auto& [key, value] : table())
+    all.emplace_back(key.str(), TomlValue(value, std::string(key.str())));
+  return all;
+}
+
 void TomlValue::read_table(const Readers& readers, const std::vector<std::string>& all_keys) const {
-  const toml::table* table = node_.as_table();
-  if (table == nullptr) {
-    refuse(fmt::format("'{}' is a table", key_),
-           fmt::format("Write [{}], and its keys below", key_));
-  }
   std::vector<std::string> keys;
   for (const auto& [key, reader] : readers) keys.push_back(key);
-  for (const auto& [key, value] : *table) {
+  for (const auto& [key, value] : table()) {
     const std::string name(key.str());
     if (std::ranges::count(keys, name) > 0) continue;
     throw Error(fmt::format("unknown key '{}'{}", name, key_.empty() ? "" : " in [" + key_ + ']'),
@@ -92,7 +115,7 @@ void TomlValue::read_table(const Readers& readers, const std::vector<std::string
         .at(place_of(key.source()));
   }
   for (const auto& [key, reader] : readers) {
-    if (const toml::node* value = table->get(key)) reader(TomlValue(*value, key));
+    if (const toml::node* value = table().get(key)) reader(TomlValue(*value, key));
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <toml++/toml.h>
 
+#include <chrono>
 #include <functional>
 
 #include "base/error.hpp"
@@ -11,11 +12,19 @@
 
 namespace krepro {
 
+template <typename Value>
+void add_once(std::vector<Value>& values, Value value) {
+  if (std::ranges::count(values, value) == 0) values.push_back(std::move(value));
+}
+
 class TomlValue {
  public:
   TomlValue(const toml::node& node, std::string key) : node_(node), key_(std::move(key)) {}
 
   std::string text() const;
+  std::string text_or_integer() const;
+  bool flag() const;
+  std::chrono::seconds timeout() const;
   std::int64_t integer(std::int64_t least, std::int64_t most) const;
   double number(double least, double most) const;
 
@@ -25,8 +34,24 @@ class TomlValue {
   /// True for exactly this text.
   bool is(std::string_view word) const { return node_.value<std::string>() == word; }
 
+  bool is_text() const { return node_.is_string(); }
+  bool is_list() const { return node_.is_array(); }
+  bool is_table() const { return node_.is_table(); }
+  bool is_empty_list() const { return is_list() && node_.as_array()->empty(); }
+
   /// The items of a list that is not empty. A single value counts as a list of one.
   std::vector<TomlValue> items() const;
+
+  /// What `read` makes of each item, with no repeats, so that nothing is run or counted twice.
+  template <typename Read>
+  auto set_of(const Read& read) const {
+    std::vector<std::invoke_result_t<Read, TomlValue>> values;
+    for (const TomlValue& item : items()) add_once(values, read(item));
+    return values;
+  }
+
+  /// Of a table whose keys are the user's to choose.
+  std::vector<std::pair<std::string, TomlValue>> entries() const;
 
   /// The index of this text among `names`.
   std::size_t choice(const std::vector<std::string>& names) const;
@@ -55,6 +80,7 @@ class TomlValue {
 
  private:
   std::string place() const;
+  const toml::table& table() const;
 
   const toml::node& node_;
   std::string key_;

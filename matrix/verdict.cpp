@@ -3,13 +3,20 @@
 #include <fmt/format.h>
 
 #include "matrix/planner.hpp"
+#include "matrix/slowdown.hpp"
 
 namespace krepro {
 namespace {
 
 std::string describe_failures(const Tally& tally) {
-  return fmt::format("{} in {} of {} trials ({})", describe_failure(tally.first_failure.value()),
-                     tally.failed, tally.ran(), tally.tested.name());
+  const Trial& first = tally.first_failure.value();
+  std::string place = tally.tested.name();
+  if (tally.tested.test != TestKind::reg_mr && first.outcome == Outcome::fail)
+    place += "; at stage " + first.stage;
+  if (first.cause_rank && (!first.other_ranks.empty() || first.stage == "node"))
+    place += fmt::format("; rank {} first", *first.cause_rank);
+  return fmt::format("{} in {} of {} trials ({})", describe_failure(first), tally.failed,
+                     tally.ran(), place);
 }
 
 std::string describe_not_run(const Tally& tally) {
@@ -17,10 +24,11 @@ std::string describe_not_run(const Tally& tally) {
                      tally.why_not_run.empty() ? "some trials did not run" : tally.why_not_run);
 }
 
-/// GB10 cannot register GPU memory on any kernel.
+/// GB10 cannot register GPU memory on any kernel, and no kernel is in doubt for want of perftest.
 bool is_excused(const Tally& tally) {
-  return tally.tested.buffer == BufferKind::cuda_malloc && tally.unsupported > 0 &&
-         tally.ran() + tally.errors == 0;
+  const bool optional =
+      tally.tested.buffer == BufferKind::cuda_malloc || tally.tested.test == TestKind::fabric;
+  return optional && tally.unsupported > 0 && tally.ran() + tally.errors == 0;
 }
 
 /// For a cell in which nothing deciding failed.
@@ -30,13 +38,11 @@ std::optional<std::string> why_not_a_pass(const CellEvidence& cell, const Plan& 
     return fmt::format("it has finished {} of {}", cell.boots_finished,
                        count_of(plan.boots, "boot"));
   }
-  const std::size_t planned =
-      plan.boots * plan.node_count() * static_cast<std::size_t>(plan.reg_mr.trials);
   bool passed_under_pressure = false;
   for (const Tally& tally : cell.tallies) {
     if (tally.role == Role::explains || is_excused(tally)) continue;
     if (tally.failed > 0) return "the control failed: " + describe_failures(tally);
-    if (tally.errors + tally.unsupported > 0 || tally.passed < planned)
+    if (tally.errors + tally.unsupported > 0 || tally.passed < tally.planned)
       return describe_not_run(tally);
     passed_under_pressure |=
         tally.role == Role::deciding && tally.tested.pressure != PressureKind::none;
@@ -48,6 +54,11 @@ std::optional<std::string> why_not_a_pass(const CellEvidence& cell, const Plan& 
   }
   if (passed_under_pressure) return std::nullopt;
   return "no deciding test ran under memory pressure, and an idle bad kernel passes";
+}
+
+bool is_to_be_measured(const Plan& plan, const Case& tested) {
+  const auto test = std::ranges::find(plan.custom, tested.test_name(), &CustomTest::name);
+  return test != plan.custom.end() && !test->measure.empty();
 }
 
 /// A test that some cell could run is one that every cell has to pass.
@@ -95,6 +106,14 @@ CellResult judge_cell(const RunRecord& record, std::size_t cell) {
     if (tally.role == Role::explains && tally.failed > 0) {
       result.warnings.push_back(describe_failures(tally) + ", which does not decide here");
     }
+    if (tally.passed > 0 && tally.nccl && tally.nccl->transport == "Socket") {
+      result.warnings.push_back(tally.tested.name() +
+                                " ran over sockets, as asked, and shows nothing of RDMA");
+    }
+    if (tally.passed > tally.measured.size() && is_to_be_measured(plan, tally.tested)) {
+      result.warnings.push_back(tally.tested.name() +
+                                " passed without printing the number that 'measure' looks for");
+    }
   }
   return result;
 }
@@ -108,6 +127,11 @@ RunResult judge_run(const RunRecord& record) {
   for (CellResult& cell : run.cells) {
     compare_with_others(cell, run.cells);
     if (cell.verdict != Verdict::pass && run.verdict != Verdict::fail) run.verdict = cell.verdict;
+  }
+  for (std::size_t i = 0; i < run.cells.front().tallies.size(); ++i) {
+    std::vector<Tally*> alike;
+    for (CellResult& cell : run.cells) alike.push_back(&cell.tallies.at(i));
+    mark_slowdowns(alike);
   }
   return run;
 }

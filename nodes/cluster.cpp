@@ -4,15 +4,30 @@
 
 namespace krepro {
 
-std::vector<TestRun> Cluster::run_test(const TestSpec& spec) {
-  std::vector<std::future<TestRun>> running;
-  running.reserve(nodes_.size());
-  for (const auto& node : nodes_) {
-    running.push_back(std::async(std::launch::async, &Node::run_test, node.get(), spec));
+std::vector<TestRun> Cluster::run_test(const TestSpec& spec, const fs::path& logs,
+                                       const std::string& name) {
+  std::vector<TestRun> runs(nodes_.size(), TestRun(spec));
+  const std::vector<std::size_t> taking_part = spec.nodes(nodes_.size());
+  TestSpec placed = spec;
+  Placement& place = placed.placement;
+  place.ranks = taking_part.size();
+  if (is_nccl_version(spec.nccl)) place.fetched_nccl = fetched_nccl(spec.nccl);
+  if (spec.is_ranked() && place.ranks > 1) {
+    const std::optional<std::string> master = first_address();
+    if (!master) {
+      for (TestRun& run : runs)
+        run.mark_unsupported("the guests' network needs a kernel with CONFIG_VIRTIO_NET");
+      return runs;
+    }
+    place.master = *master;
   }
-  std::vector<TestRun> runs;
-  runs.reserve(nodes_.size());
-  for (auto& run : running) runs.push_back(run.get());
+  std::map<std::size_t, std::future<TestRun>> running;
+  for (const std::size_t node : taking_part) {
+    running[node] = std::async(std::launch::async, &Node::run_test, nodes_.at(node).get(), placed,
+                               node_folder(logs, node) / name);
+    ++place.rank;
+  }
+  for (auto& [node, run] : running) runs[node] = run.get();
   return runs;
 }
 

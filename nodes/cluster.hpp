@@ -37,10 +37,18 @@ class Cluster {
   /// By rank. Empty at home.
   const std::vector<std::unique_ptr<Node>>& nodes() const { return nodes_; }
 
-  /// Runs `spec` on every node at once.
-  std::vector<TestRun> run_test(const TestSpec& spec);
+  /// Runs `spec` on its nodes at once, and returns what came of it on every node. Each rank's own
+  /// logs go in a folder called `name`, in that node's folder under `logs`.
+  std::vector<TestRun> run_test(const TestSpec& spec, const fs::path& logs,
+                                const std::string& name);
 
  protected:
+  /// Where the other nodes reach the first. Nothing if they cannot.
+  virtual std::optional<std::string> first_address() const = 0;
+
+  /// Where the nodes have this release of NCCL, which prepare_clusters has fetched.
+  virtual fs::path fetched_nccl(const std::string& version) const = 0;
+
   void add_node(std::unique_ptr<Node> node) { nodes_.push_back(std::move(node)); }
 
  private:

@@ -1,5 +1,8 @@
 #include "nodes/local.hpp"
 
+#include "lab/architecture.hpp"
+#include "nodes/nccl_wheel.hpp"
+
 namespace krepro {
 namespace {
 
@@ -18,6 +21,10 @@ class LocalNode : public Node {
 };
 
 }  // namespace
+
+fs::path LocalCluster::fetched_nccl(const std::string& version) const {
+  return cached_nccl({version, guest_architecture().name});
+}
 
 Booted LocalCluster::boot(const BootTarget& target, const fs::path&) {
   add_node(std::make_unique<LocalNode>(Command{{programs_ / "krepro-agent"}}));

@@ -13,6 +13,9 @@ class LocalCluster : public Cluster {
   Booted boot(const BootTarget& target, const fs::path& logs) override;
 
  private:
+  std::optional<std::string> first_address() const override { return "127.0.0.1"; }
+  fs::path fetched_nccl(const std::string& version) const override;
+
   fs::path programs_;
 };
 

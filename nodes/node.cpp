@@ -10,6 +10,13 @@ using namespace std::chrono_literals;
 constexpr auto kGrace = 20s;
 constexpr auto kInspectionLimit = 120s;
 
+/// A name from a node must not lead out of the run's folder.
+std::string plain_name(std::string name) {
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.'; }, '-');
+  return name.starts_with('.') || name.empty() ? '_' + name : name;
+}
+
 NodeLost lab_error(const std::string& detail) { return NodeLost({FaultKind::lab_error, detail}); }
 
 }  // namespace
@@ -51,12 +58,18 @@ Finished Node::run_command(const CommandRequest& request) {
   return expect<CommandEnded>(after(request.timeout_s + kGrace)).finished;
 }
 
-TestRun Node::run_test(const TestSpec& spec) {
-  constexpr int kStagesInATrial = 3;  // each has the test's timeout, and the agent is silent
+TestRun Node::run_test(const TestSpec& spec, const fs::path& folder) {
+  const int silent_stages = spec.is_ranked() ? 1 : 3;  // reg-mr's pass with no word from the agent
   TestRun run(spec);
   carrier_.send(to_line(spec));
   try {
-    while (!run.take(receive(after(kStagesInATrial * spec.timeout_s + kGrace)))) {
+    for (bool ended = false; !ended;) {
+      Reply reply = receive(after(silent_stages * spec.longest_silence() + kGrace));
+      if (const auto* file = std::get_if<TrialFile>(&reply)) {
+        write_file(folder / plain_name(file->name), file->text);
+      } else if (!std::holds_alternative<Alive>(reply)) {
+        ended = run.take(std::move(reply));
+      }
     }
   } catch (const NodeLost& lost) {
     run.lose_node(lost.fault);

@@ -21,8 +21,8 @@ class Node {
   NodeState inspect();
   Finished run_command(const CommandRequest& request);
 
-  /// A lost node is part of the result.
-  TestRun run_test(const TestSpec& spec);
+  /// A lost node is part of the result. Files that trials leave go in `folder`.
+  TestRun run_test(const TestSpec& spec, const fs::path& folder);
 
  protected:
   /// Why the agent fell silent. `exit` is the carrier's; none if it is still running.

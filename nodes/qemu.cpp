@@ -9,6 +9,7 @@
 #include "lab/architecture.hpp"
 #include "nodes/cmdline_edit.hpp"
 #include "nodes/console.hpp"
+#include "nodes/guest_network.hpp"
 
 namespace krepro {
 namespace {
@@ -21,6 +22,19 @@ bool kvm_looks_usable() {
   if (guest_architecture().name != "x86_64") return true;
   const std::string cpuinfo = read_file("/proc/cpuinfo");
   return contains(cpuinfo, " vmx ") || contains(cpuinfo, " svm ");
+}
+
+fs::path nccl_in_guest(const std::string& version) {
+  return "/opt/nccl/" + version + "/libnccl.so.2";
+}
+
+std::map<fs::path, fs::path> guest_files(const Cargo& cargo, const QemuSettings& settings) {
+  std::map<fs::path, fs::path> files;
+  for (const fs::path& program : cargo.programs)
+    files["/opt/krepro" / program.filename()] = program;
+  for (const auto& [version, library] : cargo.nccl) files[nccl_in_guest(version)] = library;
+  for (const fs::path file : settings.files) files["/opt/files" / file.filename()] = file;
+  return files;
 }
 
 class Guest : public Node {
@@ -43,12 +57,23 @@ class QemuLab::Guests : public Cluster {
 
   Booted boot(const BootTarget& target, const fs::path& logs) override {
     const std::string accelerator = start_best(target, logs);
+    // A kernel with no driver for the guests' network can still be tested on each of them.
+    networked_ = settings_.guests > 1 &&
+                 nodes().front()->run_command({{"test", "-e", "/sys/class/net/eth0"}}).succeeded();
     if (!settings_.setup.empty()) run_setup();
     return {lab_.kernels_.at(target.kernel).image.release,
             fmt::format("QEMU ({}) with Soft-RoCE", accelerator)};
   }
 
  private:
+  std::optional<std::string> first_address() const override {
+    return networked_ ? std::optional(kFirstGuestAddress) : std::nullopt;
+  }
+
+  fs::path fetched_nccl(const std::string& version) const override {
+    return nccl_in_guest(version);
+  }
+
   /// A broken KVM must not convict a kernel. So until KVM has booted something, a boot that fails
   /// under it is tried again in emulation. Returns which was used.
   std::string start_best(const BootTarget& target, const fs::path& logs) {
@@ -74,19 +99,26 @@ class QemuLab::Guests : public Cluster {
   }
 
   void start(const BootTarget& target, const fs::path& logs, bool kvm) {
+    const GuestNetwork network(settings_.guests);
     for (std::size_t rank = 0; rank < settings_.guests; ++rank) {
       const fs::path console = node_folder(logs, rank) / "console.log";
       write_file(console, "");
-      add_node(std::make_unique<Guest>(qemu_command(target, console, kvm), console));
+      Command qemu = qemu_command(target, console, kvm);
+      network.plug_in(rank, qemu);
+      add_node(std::make_unique<Guest>(qemu, console));
     }
     const Deadline deadline = after(settings_.boot_timeout_s);
     for (const auto& guest : nodes()) guest->await_agent(deadline);
   }
 
   void run_setup() {
-    for (const auto& guest : nodes()) {
-      const Finished setup =
-          guest->run_command({{"sh", "-c", settings_.setup}, settings_.boot_timeout_s});
+    // In a session of its own, so that what it leaves running is not killed with the command.
+    // `exit` keeps setsid from leading our process group, where it would fork and not wait.
+    constexpr const char* kDetached = R"(RANK=$1 setsid sh -c "$0"; exit)";
+    for (std::size_t rank = 0; rank < nodes().size(); ++rank) {
+      const Finished setup = nodes()[rank]->run_command(
+          {{"sh", "-c", kDetached, settings_.setup, std::to_string(rank)},
+           settings_.boot_timeout_s});
       if (!setup.succeeded()) {
         throw NodeLost({FaultKind::lab_error, "the setup command gave " + setup.describe()});
       }
@@ -121,12 +153,13 @@ class QemuLab::Guests : public Cluster {
 
   QemuLab& lab_;
   const QemuSettings& settings_;
+  bool networked_ = false;
 };
 
-QemuLab::QemuLab(QemuSettings settings, const fs::path& programs, fs::path scratch)
+QemuLab::QemuLab(QemuSettings settings, const Cargo& cargo, fs::path scratch)
     : settings_(std::move(settings)),
       scratch_(std::move(scratch)),
-      builder_(programs, {settings_.files.begin(), settings_.files.end()}),
+      builder_(guest_files(cargo, settings_)),
       kvm_(settings_.accelerator != Accelerator::emulation && kvm_looks_usable() ? Kvm::untried
                                                                                  : Kvm::unusable) {
   if (!find_program(qemu_program())) {

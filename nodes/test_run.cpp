@@ -65,6 +65,13 @@ bool TestRun::take(Reply reply) {
   return false;
 }
 
+void TestRun::mark_unsupported(const std::string& why) {
+  for (const Case& tested : cases_) {
+    result_.batches.push_back(
+        {tested, {{.outcome = Outcome::unsupported, .stage = "join", .detail = why}}});
+  }
+}
+
 void TestRun::lose_node(const NodeFault& fault) {
   Trial trial{.stage = "node", .detail = fault.detail};
   if (fault.blames_kernel()) {

@@ -53,6 +53,9 @@ class TestRun {
   /// Ends the test, and counts the fault as a trial of the batch that was running.
   void lose_node(const NodeFault& fault);
 
+  /// Ends a test that cannot even be started.
+  void mark_unsupported(const std::string& why);
+
   const TestResult& result() const { return result_; }
   const std::vector<BatchSnapshot>& snapshots() const { return snapshots_; }
 

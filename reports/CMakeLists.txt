@@ -1,3 +1,3 @@
 krepro_library(reports
-  SOURCES bundle.cpp json_report.cpp markdown.cpp overview.cpp terminal.cpp
+  SOURCES bundle.cpp json_report.cpp markdown.cpp matrix_table.cpp overview.cpp terminal.cpp
   USES matrix)

@@ -42,8 +42,9 @@ void write_archive(const RunFolder& folder, const RunResult& run, const fs::path
   };
   add("summary.md", render_markdown(run));
   add("results.json", render_json(run, std::nullopt));
-  add(kBuildScript, fmt::format("#!/bin/sh\ncd \"$(dirname \"$0\")\" || exit\n{}\n", kBuildLine),
-      true);
+  std::string script = "#!/bin/sh\nset -e\ncd \"$(dirname \"$0\")\"\n";
+  for (const TestKind program : run.header.plan.built_in) script += build_line(program) + '\n';
+  add(kBuildScript, script, true);
   for (const fs::path& name : stored_files(folder)) add(name, read_file(folder.path / name));
   archive.add_text(top / "SHA256SUMS", sums);
   archive.close();

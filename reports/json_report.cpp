@@ -28,9 +28,11 @@ Json node_json(const Observed& node) {
 }
 
 Json tally_json(const Tally& tally) {
-  Json json = {{"test", TestSpec::kTag},
-               {"buffer", tally.tested.buffer},
-               {"size", tally.tested.size.name()},
+  const Case& tested = tally.tested;
+  Json json = {{"test", tested.test},
+               {"variant", tested.variant.empty() ? Json() : Json(tested.variant)},
+               {"buffer", tested.test == TestKind::reg_mr ? Json(tested.buffer) : Json()},
+               {"size", tested.test == TestKind::custom ? Json() : Json(tested.size.name())},
                {"pressure", tally.tested.pressure},
                {"role", tally.role},
                {"passed", tally.passed},
@@ -40,7 +42,15 @@ Json tally_json(const Tally& tally) {
                {"why_not_run", tally.why_not_run},
                {"failure_rate_at_least", nullptr},
                {"failure_rate_at_most", nullptr},
-               {"first_failure", tally.first_failure}};
+               {"first_failure", tally.first_failure},
+               {"nccl", tally.nccl},
+               {"measured", nullptr},
+               {"slowdown", nullptr}};
+  if (!tally.measured.empty())
+    json["measured"] = {
+        {"median", tally.median()}, {"unit", tally.unit}, {"values", tally.measured}};
+  if (const auto& slow = tally.slowdown)
+    json["slowdown"] = {{"baseline_cell", slow->baseline_cell}, {"loss", slow->loss}};
   if (tally.ran() > 0) {
     json["failure_rate_at_least"] = failure_rate_at_least(tally.failed, tally.ran());
     json["failure_rate_at_most"] = failure_rate_at_most(tally.failed, tally.ran());
@@ -48,24 +58,30 @@ Json tally_json(const Tally& tally) {
   return json;
 }
 
-Json cell_json(const CellResult& cell) {
+Json asked_json(const CellSpec& cell) {
+  return {{"kernel", cell.kernel}, {"cmdline", cell.cmdline}, {"nccl", cell.nccl}};
+}
+
+Json cell_json(const RunResult& run, const CellResult& cell) {
   Json nodes = Json::array();
   if (cell.boot) std::ranges::transform(cell.boot->nodes, std::back_inserter(nodes), node_json);
   Json tests = Json::array();
   std::ranges::transform(cell.tallies, std::back_inserter(tests), tally_json);
-  return {{"kernel", cell.asked.kernel},
-          {"cmdline", cell.asked.cmdline},
-          {"verdict", cell.verdict},
-          {"reason", cell.reason},
-          {"warnings", cell.warnings},
-          {"observed", nodes.empty() ? Json() : nodes.front()},
-          {"nodes", nodes},
-          {"platform", cell.boot ? Json(cell.boot->booted.platform) : Json()},
-          {"boots", cell.boots_counted},
-          {"boots_failed", cell.boots_failed},
-          {"visits", cell.visits},
-          {"tests", tests},
-          {"findings", cell.findings}};
+  for (Json& node : nodes)
+    node["nccl"] = cell.nccl_versions.size() == 1 ? Json(*cell.nccl_versions.begin()) : Json();
+  Json json = asked_json(cell.asked);
+  json.update({{"verdict", cell.verdict},
+               {"reason", cell.reason},
+               {"warnings", warnings_of(run, cell)},
+               {"observed", nodes.empty() ? Json() : nodes.front()},
+               {"nodes", nodes},
+               {"platform", cell.boot ? Json(cell.boot->booted.platform) : Json()},
+               {"boots", cell.boots_counted},
+               {"boots_failed", cell.boots_failed},
+               {"visits", cell.visits},
+               {"tests", tests},
+               {"findings", cell.findings}});
+  return json;
 }
 
 }  // namespace
@@ -79,12 +95,14 @@ std::string render_json(const RunResult& run, const std::optional<fs::path>& fol
                {"summary", headline(run).sentence}};
   if (folder) json["run"] = folder->string();
   json["cells"] = Json::array();
-  std::ranges::transform(run.cells, std::back_inserter(json["cells"]), cell_json);
+  for (const CellResult& cell : run.cells) json["cells"].push_back(cell_json(run, cell));
   return document(json);
 }
 
 std::string render_plan_json(const Plan& plan) {
-  return document({{"cells", plan.cells()}, {"boots", plan.boots}, {"nodes", plan.node_count()}});
+  Json cells = Json::array();
+  std::ranges::transform(plan.cells(), std::back_inserter(cells), asked_json);
+  return document({{"cells", cells}, {"boots", plan.boots}, {"nodes", plan.node_count()}});
 }
 
 std::string render_json(const std::map<std::string, std::string>& fields) {

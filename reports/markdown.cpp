@@ -40,17 +40,35 @@ Table identity_table(const Observed& node, std::size_t rank) {
 }
 
 Table tally_table(const CellResult& cell) {
-  Table table = {{"Case", "Role", "Failed", "Passed", "Not run"}};
+  Table table = {{"Case", "Role", "Failed", "Passed", "Median", "Not run"}};
   for (const Tally& tally : cell.tallies) {
     table.push_back({tally.tested.name(), name_of(tally.role), std::to_string(tally.failed),
-                     std::to_string(tally.passed), tally.why_not_run});
+                     std::to_string(tally.passed), figure_of(tally), tally.why_not_run});
   }
   return table;
 }
 
-std::string failure_section(const Trial& trial) {
+std::string nccl_section(const CellResult& cell) {
+  const auto used = std::ranges::find_if(
+      cell.tallies, [](const Tally& tally) { return tally.nccl && !tally.nccl->settings.empty(); });
+  if (used == cell.tallies.end()) return {};
+  const NcclUse& nccl = used->nccl.value();
+  Table table = {{"NCCL " + nccl.version, nccl.library, "Set by"}};
+  for (const NcclSetting& setting : nccl.settings)
+    table.push_back({setting.name, setting.value, setting.from_user ? "the user" : "krepro"});
+  return table_of(table);
+}
+
+std::string failure_section(const Tally& tally) {
+  const Trial& trial = tally.first_failure.value();
+  const std::string rank = trial.cause_rank ? fmt::format(" on rank {}", *trial.cause_rank) : "";
   std::string text =
-      "First failure: " + escape_markdown(describe_failure(trial) + "; " + trial.detail) + ".\n\n";
+      escape_markdown(fmt::format("First failure of {}, at stage {}{}: {}{}{}", tally.tested.name(),
+                                  trial.stage, rank, describe_failure(trial),
+                                  trial.detail.empty() ? "" : "; ", trial.detail)) +
+      ".\n\n";
+  for (const std::string& line : failure_details(trial)) text += code_line(line);
+  if (!text.ends_with("\n\n")) text += '\n';
   if (trial.before && trial.after) {
     Table table = {{"Counter", "Before the call", "After"}};
     boost::mp11::mp_for_each<
@@ -70,21 +88,73 @@ std::string failure_section(const Trial& trial) {
   return text + '\n';
 }
 
+/// The one that decides the cell, then the first of each other test that failed.
+std::vector<const Tally*> failures_by_test(const CellResult& cell) {
+  std::vector<const Tally*> failures;
+  if (const Tally* deciding = cell.failing_tally()) failures.push_back(deciding);
+  for (const Tally& tally : cell.tallies) {
+    const auto same_test = [&](const Tally* other) {
+      return other->tested.test_name() == tally.tested.test_name();
+    };
+    if (tally.failed > 0 && tally.role != Role::explains &&
+        std::ranges::none_of(failures, same_test))
+      failures.push_back(&tally);
+  }
+  return failures;
+}
+
+std::string steps_to_repeat(const Plan& plan, const CellSpec& cell, const Case& tested) {
+  const std::string command = code_line(reproducer_line(plan, cell, tested));
+  if (tested.test == TestKind::custom)
+    return escape_markdown("The owner's test " + tested.test_name()) + " runs:\n\n" + command +
+           '\n';
+  std::string text = "On a machine with an RDMA device (Soft-RoCE will do) and libibverbs-dev";
+  if (tested.test != TestKind::reg_mr) {
+    const std::string nccl = is_nccl_version(cell.nccl) ? " " + cell.nccl : "";
+    text = fmt::format(
+        "On {} machines with {}, where RANK counts from 0 and FIRST is rank 0's address",
+        plan.node_count(), runs_nccl(tested.test) ? "CUDA and NCCL" + nccl : "perftest");
+  }
+  return text + ":\n\n" + code_line("cd repro") + code_line(build_line(tested.test)) + command +
+         '\n';
+}
+
+/// Each failure of the first cell that has any, or else the first test under the most pressure.
+std::string reproduce_section(const RunResult& run) {
+  const Plan& plan = run.header.plan;
+  std::string text;
+  for (const CellResult& cell : run.cells) {
+    for (const Tally* failing : failures_by_test(cell))
+      text += steps_to_repeat(plan, cell.asked, failing->tested);
+    if (!text.empty()) break;
+  }
+  if (text.empty()) {
+    const CellResult& cell = run.cells.front();
+    const auto weight = [](const Tally& tally) {
+      return std::pair(tally.role, tally.tested.pressure);
+    };
+    text = steps_to_repeat(plan, cell.asked,
+                           std::ranges::max_element(cell.tallies, {}, weight)->tested);
+  }
+  return "## Reproduce it\n\n" + text +
+         "A reproducer exits 0 if every trial passes, 1 if one fails, and 125 if it could not "
+         "run.\n\n";
+}
+
 std::string cell_section(const RunResult& run, const CellResult& cell) {
   std::string text =
       fmt::format("### {}: {}\n\nWhy: {}\n\n", name_of(cell.verdict),
                   escape_markdown(cell_name(run, cell)), escape_markdown(explain_verdict(cell)));
-  for (const std::string& warning : cell.warnings)
+  for (const std::string& warning : warnings_of(run, cell))
     text += "- warning: " + escape_markdown(warning) + '\n';
   for (const Finding& finding : cell.findings) {
     text += fmt::format("- {}: {}\n", name_of(finding.severity),
                         escape_markdown(describe_finding(finding)));
   }
   if (!text.ends_with("\n\n")) text += '\n';
-  if (const Tally* failing = cell.failing_tally())
-    text += failure_section(failing->first_failure.value());
+  for (const Tally* failing : failures_by_test(cell)) text += failure_section(*failing);
   if (cell.boot) {
-    text += table_of(tally_table(cell));
+    text += table_of(tally_table(cell)) + nccl_section(cell);
     for (std::size_t rank = 0; rank < cell.boot->nodes.size(); ++rank) {
       text += table_of(identity_table(cell.boot->nodes[rank], rank));
     }
@@ -111,16 +181,34 @@ std::string escape_markdown(std::string_view text) {
   return escaped;
 }
 
-std::string reproducer_line(const RunResult& run) {
-  TestSpec test = run.header.plan.tests().back();
-  for (const CellResult& cell : run.cells) {
-    const Tally* failing = cell.failing_tally();
-    if (failing == nullptr) continue;
-    test.buffers = {BufferKind::plain, failing->tested.buffer};
-    test.sizes = {failing->tested.size};
-    break;
+std::string build_line(TestKind program) {
+  const bool is_reg_mr = program == TestKind::reg_mr;
+  return fmt::format("g++ -std=c++20 -O2 -pthread {}.cpp -o {}{}",
+                     is_reg_mr ? "reg_mr" : name_of(program), name_of(program),
+                     is_reg_mr ? " -libverbs" : "");
+}
+
+std::string reproducer_line(const Plan& plan, const CellSpec& cell, const Case& tested) {
+  const std::vector<TestSpec> tests = plan.tests();
+  TestSpec test = *std::ranges::find_if(tests, [&](const TestSpec& each) {
+    return cell.includes(each) && std::ranges::count(each.cases(), tested) > 0;
+  });
+  if (const auto* custom = std::get_if<CustomTest>(&test.test))
+    return shell_line({"sh", "-c", custom->command});
+  if (auto* reg_mr = std::get_if<RegMrTest>(&test.test)) {
+    reg_mr->buffers = {BufferKind::plain};
+    if (tested.buffer != BufferKind::plain) reg_mr->buffers.push_back(tested.buffer);
+    reg_mr->sizes = {tested.size};
   }
-  return "./reg-mr " + printable(shell_line(test.arguments()));
+  std::string line;
+  for (const auto& [name, value] : test.environment) {
+    if (runs_nccl(tested.test) && name.starts_with("NCCL_"))
+      line += fmt::format("{}={} ", name, shell_line({value}));
+  }
+  line += "./" + shell_line(test.command());
+  return test.is_ranked()
+             ? line + fmt::format(" --ranks={} --rank=RANK --master=FIRST", plan.node_count())
+             : line;
 }
 
 std::string render_markdown(const RunResult& run) {
@@ -135,11 +223,7 @@ std::string render_markdown(const RunResult& run) {
       "Counts are trials failed / trials run. The control is plain memory, whose pages can move. "
       "Trials within one boot are not independent, so a bound speaks for the boots that ran.\n\n";
   for (const std::string& note : footnotes(run)) text += escape_markdown(note) + "\n\n";
-  text +=
-      "## Reproduce it\n\nOn a machine with an RDMA device (Soft-RoCE will do) and "
-      "libibverbs-dev:\n\n";
-  text += code_line("cd repro") + code_line(kBuildLine) + code_line(reproducer_line(run));
-  text += "\nIt exits 0 if every trial passes, 1 if one fails, and 125 if it could not run.\n\n";
+  text += reproduce_section(run);
   text += "## Cells\n\n";
   for (const CellResult& cell : run.cells) text += cell_section(run, cell);
   return text + "Check this bundle with `sha256sum -c SHA256SUMS`.\n";

@@ -8,15 +8,45 @@
 namespace krepro {
 namespace {
 
-constexpr const char* kNothing = "-";
-
-const Observed* first_node(const CellResult& cell) {
-  return cell.boot && !cell.boot->nodes.empty() ? &cell.boot->nodes.front() : nullptr;
+std::string release_of(const CellResult& cell) {
+  const Observed* node = cell.first_node();
+  return node != nullptr ? node->identity.release.value.value_or("") : "";
 }
 
-std::string release_of(const CellResult& cell) {
-  const Observed* node = first_node(cell);
-  return node != nullptr ? node->identity.release.value.value_or("") : "";
+std::string nccl_name(const CellResult& cell) {
+  return cell.asked.nccl == kSystemNccl ? "the system's NCCL" : "NCCL " + cell.asked.nccl;
+}
+
+std::string name_test(const Case& tested) {
+  return tested.test == TestKind::reg_mr ? "" : "In " + tested.test_name() + ", ";
+}
+
+bool raw_rdma_is_healthy(const CellResult& cell) {
+  const auto is_fabric = [](const Tally& tally) { return tally.tested.test == TestKind::fabric; };
+  return std::ranges::any_of(cell.tallies, is_fabric) &&
+         std::ranges::all_of(cell.tallies, [&](const Tally& tally) {
+           return !is_fabric(tally) || tally.passed >= tally.planned;
+         });
+}
+
+std::string describe_slowdown(const RunResult& run, const Tally& tally) {
+  const Slowdown& slowdown = tally.slowdown.value();
+  const CellResult& baseline = run.cells.at(slowdown.baseline_cell);
+  const Tally& faster = *std::ranges::find(baseline.tallies, tally.tested, &Tally::tested);
+  return fmt::format("{} is {:.0f}% slower than on {} ({} against {})", tally.tested.test_name(),
+                     100 * slowdown.loss, cell_name(run, baseline), figure_of(tally),
+                     figure_of(faster));
+}
+
+/// A sentence to follow another; empty if no cell is slow.
+std::string first_slowdown(const RunResult& run) {
+  for (const CellResult& cell : run.cells) {
+    for (const Tally& tally : cell.tallies) {
+      if (tally.slowdown)
+        return fmt::format(" But on {}, {}.", cell_name(run, cell), describe_slowdown(run, tally));
+    }
+  }
+  return {};
 }
 
 const CellResult* first_with(const RunResult& run, Verdict verdict) {
@@ -26,7 +56,13 @@ const CellResult* first_with(const RunResult& run, Verdict verdict) {
 
 std::string describe_contrast(const RunResult& run, const CellResult& bad, const CellResult& good) {
   for (const CellResult& cell : run.cells) {
-    if (cell.verdict != Verdict::pass || cell.asked.kernel != bad.asked.kernel) continue;
+    if (cell.verdict != Verdict::pass || cell.asked.target != bad.asked.target) continue;
+    return "it passes with " + nccl_name(cell);
+  }
+  for (const CellResult& cell : run.cells) {
+    if (cell.verdict != Verdict::pass || cell.asked.kernel != bad.asked.kernel ||
+        cell.asked.nccl != bad.asked.nccl)
+      continue;
     if (cell.asked == bad.asked) return "another boot of it passes";
     return trim(cell.asked.cmdline).empty() ? "it passes without that"
                                             : cell.asked.cmdline + " cures it";
@@ -34,44 +70,20 @@ std::string describe_contrast(const RunResult& run, const CellResult& bad, const
   return cell_name(run, good) + " passes";
 }
 
-std::string kho_text(const Observed& node) {
-  if (node.kho.state == KhoState::unknown) return "?";
-  return node.kho.state == KhoState::self_disabled ? "gave up" : name_of(node.kho.state);
-}
-
-std::string cma_text(const Observed& node) {
-  if (!node.cma_total_kib || !node.cma_free_kib) return "no CMA";
-  const auto size = [](std::int64_t kib) {
-    return brief_size(static_cast<std::uint64_t>(kib) * kKiB);
-  };
-  return size(*node.cma_total_kib) + " / " + size(*node.cma_free_kib);
-}
-
-/// The tallies of one role summed: at one pressure, or at all.
-Tally sum(const CellResult& cell, Role role, std::optional<PressureKind> pressure) {
-  Tally total;
-  for (const Tally& tally : cell.tallies) {
-    if (tally.role != role || tally.tested.pressure != pressure.value_or(tally.tested.pressure))
-      continue;
-    total.passed += tally.passed;
-    total.failed += tally.failed;
-    total.errors += tally.errors;
-    total.unsupported += tally.unsupported;
-    if (!total.first_failure) total.first_failure = tally.first_failure;
+std::map<std::string, std::set<std::string>> untested_by_reason(const RunResult& run) {
+  std::map<std::string, std::set<std::string>> untested;
+  for (std::size_t i = 0; i < run.cells.front().tallies.size(); ++i) {
+    const auto ran = [&](const CellResult& cell) { return cell.tallies.at(i).ran() > 0; };
+    if (std::ranges::any_of(run.cells, ran)) continue;
+    for (const CellResult& cell : run.cells) {
+      const Tally& tally = cell.tallies.at(i);
+      const Case& tested = tally.tested;
+      if (tally.unsupported == 0) continue;
+      untested[tally.why_not_run].insert(tested.test == TestKind::reg_mr ? name_of(tested.buffer)
+                                                                         : tested.test_name());
+    }
   }
-  return total;
-}
-
-std::string counts_text(const Tally& tally) {
-  if (tally.ran() == 0) {
-    if (tally.errors > 0) return "error";
-    return tally.unsupported > 0 ? "unsupported" : kNothing;
-  }
-  std::string text = fmt::format("{}/{}", tally.failed, tally.ran());
-  if (const auto& failure = tally.first_failure) {
-    text += ' ' + (failure->error.empty() ? name_of(failure->outcome) : failure->error);
-  }
-  return tally.errors > 0 ? text + ", error" : text;
+  return untested;
 }
 
 /// Over every node of every cell that came up.
@@ -98,42 +110,62 @@ std::string kernel_name(const RunResult& run, const CellResult& cell) {
 
 std::string cell_name(const RunResult& run, const CellResult& cell) {
   const std::string_view edit = trim(cell.asked.cmdline);
-  return kernel_name(run, cell) + (edit.empty() ? "" : fmt::format(" with {}", edit));
+  std::string name = kernel_name(run, cell) + (edit.empty() ? "" : fmt::format(" with {}", edit));
+  if (cell.asked.nccl.empty()) return name;
+  return name + (edit.empty() ? " with " : " and ") + nccl_name(cell);
 }
 
 Headline headline(const RunResult& run) {
   const CellResult* good = first_with(run, Verdict::pass);
   if (const CellResult* bad = first_with(run, Verdict::fail)) {
     const Tally* failing = bad->failing_tally();
-    const std::string what =
-        bad->kernel_failure || failing == nullptr
-            ? cell_name(run, *bad) + " fails: " + bad->reason
-            : describe_failure(failing->first_failure.value()) + " on " + cell_name(run, *bad);
-    if (good == nullptr) return {"FAIL", what + '.'};
-    return {"REGRESSION", what + "; " + describe_contrast(run, *bad, *good) + '.'};
+    const std::string healthy =
+        raw_rdma_is_healthy(*bad) ? " Raw RDMA is healthy on the failing kernel." : "";
+    const std::string what = bad->kernel_failure || failing == nullptr
+                                 ? cell_name(run, *bad) + " fails: " + bad->reason
+                                 : name_test(failing->tested) +
+                                       describe_failure(failing->first_failure.value()) + " on " +
+                                       cell_name(run, *bad);
+    if (good == nullptr) return {"FAIL", what + '.' + healthy};
+    return {"REGRESSION", what + "; " + describe_contrast(run, *bad, *good) + '.' + healthy};
   }
   if (const CellResult* open = first_with(run, Verdict::inconclusive)) {
     return {"INCONCLUSIVE", cell_name(run, *open) + ": " + open->reason + '.'};
   }
-  return {"PASS", "Registration held up under memory pressure " +
+  const std::string subject = run.header.plan.has(TestKind::reg_mr) ? "Registration" : "Every test";
+  return {"PASS", subject + " held up under memory pressure " +
                       (run.cells.size() == 1 ? "on " + cell_name(run, run.cells.front())
                                              : fmt::format("in all {} cells", run.cells.size())) +
-                      '.'};
+                      '.' + first_slowdown(run)};
 }
 
-Table matrix_table(const RunResult& run) {
-  Table table = {{"kernel", "boot args", "KHO", "CmaTotal/Free", "control", "reg-mr idle",
-                  "reg-mr, memory full", "verdict"}};
-  for (const CellResult& cell : run.cells) {
-    const Observed* node = first_node(cell);
-    table.push_back(
-        {kernel_name(run, cell), trim(cell.asked.cmdline).empty() ? "as is" : cell.asked.cmdline,
-         node != nullptr ? kho_text(*node) : kNothing, node != nullptr ? cma_text(*node) : kNothing,
-         counts_text(sum(cell, Role::control, std::nullopt)),
-         counts_text(sum(cell, Role::deciding, PressureKind::none)),
-         counts_text(sum(cell, Role::deciding, PressureKind::ballast)), name_of(cell.verdict)});
+std::string figure_of(const Tally& tally) {
+  const std::optional<double> median = tally.median();
+  if (!median) return {};
+  return std::string(
+      trim((*median < 1000 ? fmt::format("{:.3g} ", *median) : fmt::format("{:.0f} ", *median)) +
+           tally.unit));
+}
+
+std::vector<std::string> warnings_of(const RunResult& run, const CellResult& cell) {
+  std::vector<std::string> warnings = cell.warnings;
+  for (const Tally& tally : cell.tallies) {
+    if (tally.slowdown) warnings.push_back(describe_slowdown(run, tally));
   }
-  return table;
+  return warnings;
+}
+
+std::vector<std::string> failure_details(const Trial& trial) {
+  std::vector<std::string> lines;
+  if (trial.call == "the command" && !trial.detail.empty())
+    lines.push_back("it printed: " + trial.detail);
+  if (trial.nccl && !trial.nccl->first_warning.empty())
+    lines.push_back("NCCL WARN " + trial.nccl->first_warning);
+  for (const LogLine& line : trial.kernel_log) {
+    if (line.text.starts_with("NVRM: ")) lines.push_back(line.text);
+  }
+  lines.insert(lines.end(), trial.other_ranks.begin(), trial.other_ranks.end());
+  return lines;
 }
 
 std::string explain_verdict(const CellResult& cell) {
@@ -172,27 +204,25 @@ std::vector<std::string> footnotes(const RunResult& run) {
   const std::set<std::string> drivers = values_of(run, [](const BootResult&, const Identity& node) {
     return node.driver.value ? "driver " + *node.driver.value : "no NVIDIA driver";
   });
-  for (const auto& values : {platforms, drivers}) {
+  std::set<std::string> nccls;
+  for (const CellResult& cell : run.cells) {
+    for (const Tally& tally : cell.tallies) {
+      if (!tally.nccl || tally.nccl->transport.empty()) continue;
+      nccls.insert((plan.varies_nccl() ? "NCCL" : "NCCL " + tally.nccl->version) + " over " +
+                   tally.nccl->transport);
+    }
+  }
+  for (const auto& values : {platforms, drivers, nccls}) {
     if (values.size() == 1) same.push_back(*values.begin());
     if (values.size() > 1)
       notes.push_back(fmt::format("Not the same in every row: {}.", fmt::join(values, "; ")));
   }
   same.push_back(count_of(plan.node_count(), "node"));
-  same.push_back(fmt::format("a floor of {}% of RAM", plan.reg_mr.floor_percent));
+  same.push_back(fmt::format("a floor of {}% of RAM", plan.floor_percent));
   notes.push_back(fmt::format("Same in every row: {}.", fmt::join(same, ", ")));
 
-  std::map<std::string, std::set<std::string>> unsupported;
-  for (std::size_t i = 0; i < run.cells.front().tallies.size(); ++i) {
-    const auto ran = [&](const CellResult& cell) { return cell.tallies.at(i).ran() > 0; };
-    if (std::ranges::any_of(run.cells, ran)) continue;
-    for (const CellResult& cell : run.cells) {
-      const Tally& tally = cell.tallies.at(i);
-      if (tally.unsupported > 0)
-        unsupported[tally.why_not_run].insert(name_of(tally.tested.buffer));
-    }
-  }
-  for (const auto& [reason, buffers] : unsupported) {
-    notes.push_back(fmt::format("Not tested: {} ({}).", fmt::join(buffers, ", "), reason));
+  for (const auto& [reason, tests] : untested_by_reason(run)) {
+    notes.push_back(fmt::format("Not tested: {} ({}).", fmt::join(tests, ", "), reason));
   }
   return notes;
 }

@@ -15,6 +15,21 @@ std::string paint(const std::string& text, Verdict verdict, bool colour) {
                      "{}", text);
 }
 
+/// Of the first failure that has any.
+std::string render_details(const CellResult& cell) {
+  for (const Tally& tally : cell.tallies) {
+    if (!tally.first_failure) continue;
+    const Trial& trial = *tally.first_failure;
+    std::string text;
+    for (const std::string& line : failure_details(trial)) text += "    " + printable(line) + '\n';
+    if (text.empty()) continue;
+    const std::string rank = trial.cause_rank ? fmt::format("rank {} of ", *trial.cause_rank) : "";
+    return "  " + printable(rank + tally.tested.name() + ", at stage " + trial.stage) + ":\n" +
+           text;
+  }
+  return {};
+}
+
 std::string render_table(const RunResult& run, bool colour) {
   const Table table = matrix_table(run);
   std::vector<std::size_t> widths(table.front().size());
@@ -41,7 +56,8 @@ std::string render_terminal(const RunResult& run, bool colour) {
                                  printable(top.sentence), render_table(run, colour));
   for (const CellResult& cell : run.cells) {
     text += printable(cell_name(run, cell) + ": " + explain_verdict(cell)) + '\n';
-    for (const std::string& warning : cell.warnings)
+    text += render_details(cell);
+    for (const std::string& warning : warnings_of(run, cell))
       text += "  warning: " + printable(warning) + ".\n";
     for (const Finding& finding : cell.findings) {
       text += fmt::format("  {}: {}\n", name_of(finding.severity),
@@ -54,18 +70,20 @@ std::string render_terminal(const RunResult& run, bool colour) {
 }
 
 std::string render_plan(const Plan& plan) {
-  const std::vector<BootTarget> cells = plan.cells();
+  const std::vector<CellSpec> cells = plan.cells();
   std::string text = plan.backend == Backend::local
                          ? "On this machine as it is, with no reboot and no change:\n"
                          : fmt::format("{}, each with {} of {}; this machine is not changed:\n",
                                        count_of(cells.size(), "cell"), count_of(plan.boots, "boot"),
                                        count_of(plan.node_count(), "guest"));
-  for (const BootTarget& cell : cells) {
+  for (const BootTarget& cell : plan.targets()) {
     if (!cell.kernel.empty())
       text += "  " + printable(trim(cell.kernel + ' ' + cell.cmdline)) + '\n';
   }
   for (const TestSpec& test : plan.tests()) {
-    text += "  runs: reg-mr " + printable(shell_line(test.arguments())) + '\n';
+    const std::string nccl = is_nccl_version(test.nccl) ? "  # with NCCL " + test.nccl : "";
+    text +=
+        "  runs: " + printable(trim(test.wrap + ' ' + shell_line(test.command()) + nccl)) + '\n';
   }
   return text;
 }

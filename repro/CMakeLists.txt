@@ -1,10 +1,9 @@
-# The reproducers use nothing else of krepro's, and need only libc and libibverbs on a node.
+# The reproducers use nothing else of krepro's. On a node they need only libc, and reg-mr libibverbs.
 add_library(repro INTERFACE)
 krepro_expose_folder(repro INTERFACE)
 target_link_libraries(repro INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
-add_executable(reg-mr reg_mr.cpp)
-target_link_libraries(reg-mr PRIVATE repro PkgConfig::libibverbs)
-target_link_options(reg-mr PRIVATE
-  -static-libstdc++ -static-libgcc LINKER:--gc-sections $<$<CONFIG:Release>:-s>)
-set_target_properties(reg-mr PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KREPRO_NODE_PROGRAMS})
+krepro_node_program(reg-mr reg_mr.cpp repro PkgConfig::libibverbs)
+foreach(program allreduce graph fabric)
+  krepro_node_program(${program} ${program}.cpp repro)
+endforeach()

@@ -4,8 +4,11 @@
 #include <sys/uio.h>
 
 #include <memory>
+#include <optional>
 
+#include "counters.hpp"
 #include "cuda.hpp"
+#include "mapping.hpp"
 
 namespace repro {
 

@@ -14,8 +14,9 @@ namespace repro {
 
 constexpr std::int64_t kKiB = 1024;
 constexpr std::int64_t kMiB = 1024 * kKiB;
+constexpr std::int64_t kGiB = 1024 * kMiB;
 
-/// One reading of a /proc file made of "name value" lines.
+/// One reading of a file in /proc or /sys, most of which are made of "name value" lines.
 class ProcFile {
  public:
   explicit ProcFile(const char* path) {
@@ -35,6 +36,17 @@ class ProcFile {
     return std::strtoll(text_.c_str() + at + 1 + name.size(), nullptr, 10);
   }
 
+  /// The word after `name`; empty if there is none.
+  std::string word(const std::string& name) const {
+    const std::size_t at = text_.find('\n' + name);
+    if (at == std::string::npos) return {};
+    const std::size_t start =
+        std::min(text_.find_first_not_of(" \t", at + 1 + name.size()), text_.size());
+    return text_.substr(start, text_.find_first_of(" \n", start) - start);
+  }
+
+  std::string first_line() const { return text_.substr(1, text_.find('\n', 1) - 1); }
+
  private:
   std::string text_ = "\n";
 };
@@ -45,11 +57,13 @@ struct Memory {
   std::int64_t free = 0;
   std::int64_t cma_total = 0;
   std::int64_t cma_free = 0;
+  std::int64_t available = 0;
 
   static Memory now() {
     const ProcFile meminfo("/proc/meminfo");
     const auto bytes = [&](const char* name) { return meminfo.number(name).value_or(0) * kKiB; };
-    return {bytes("MemTotal:"), bytes("MemFree:"), bytes("CmaTotal:"), bytes("CmaFree:")};
+    return {bytes("MemTotal:"), bytes("MemFree:"), bytes("CmaTotal:"), bytes("CmaFree:"),
+            bytes("MemAvailable:")};
   }
 };
 

@@ -5,16 +5,39 @@
 
 namespace repro {
 
+struct CudaRefusal : NotRun {
+  CudaRefusal(const char* where, const std::string& failed_call, int code, const char* code_name)
+      : NotRun(Outcome::error, where, failed_call + ": " + code_name),
+        call(failed_call),
+        name(code_name),
+        status(code) {}
+
+  /// A stub library, an old driver, a GPU that is taken, or a driver in two versions.
+  bool blames_set_up() const {
+    return status == 34 || status == 35 || status == 46 || (status >= 802 && status <= 804);
+  }
+
+  std::string call, name;
+  int status;
+};
+
+/// Streams and graphs are opaque pointers.
 struct Cuda {
   // Values from driver_types.h.
   static constexpr int kErrorInsufficientDriver = 35;
   static constexpr int kErrorNoDevice = 100;
+  static constexpr int kErrorNotReady = 600;
+  static constexpr int kAttributeIntegrated = 18;
   static constexpr int kAttributeGpuDirectRdma = 116;
+  static constexpr int kHostToDevice = 1;
+  static constexpr int kDeviceToHost = 2;
+  static constexpr int kCaptureThreadLocal = 1;
+  static constexpr unsigned kStreamNonBlocking = 1;
   static constexpr unsigned kHostAllocMapped = 2;
   static constexpr unsigned kHostRegisterMapped = 2;
 
   Library library{"cuda-init",
-                  "CUDA runtime",
+                  "the CUDA runtime",
                   {"libcudart.so.13", "libcudart.so.12", "/usr/local/cuda/lib64/libcudart.so"}};
   const char* (*cudaGetErrorName)(int) = library["cudaGetErrorName"];
   int (*cudaDriverGetVersion)(int*) = library["cudaDriverGetVersion"];
@@ -27,6 +50,18 @@ struct Cuda {
   int (*cudaHostUnregister)(void*) = library["cudaHostUnregister"];
   int (*cudaMalloc)(void**, std::size_t) = library["cudaMalloc"];
   int (*cudaFree)(void*) = library["cudaFree"];
+  int (*cudaMemsetAsync)(void*, int, std::size_t, void*) = library["cudaMemsetAsync"];
+  int (*cudaMemcpyAsync)(void*, const void*, std::size_t, int, void*) = library["cudaMemcpyAsync"];
+  int (*cudaStreamCreateWithFlags)(void**, unsigned) = library["cudaStreamCreateWithFlags"];
+  int (*cudaStreamQuery)(void*) = library["cudaStreamQuery"];
+  int (*cudaStreamSynchronize)(void*) = library["cudaStreamSynchronize"];
+  int (*cudaStreamBeginCapture)(void*, int) = library["cudaStreamBeginCapture"];
+  int (*cudaStreamEndCapture)(void*, void**) = library["cudaStreamEndCapture"];
+  int (*cudaGraphInstantiateWithFlags)(void**, void*, unsigned long long) =
+      library["cudaGraphInstantiateWithFlags"];
+  int (*cudaGraphLaunch)(void*, void*) = library["cudaGraphLaunch"];
+  int (*cudaGraphExecDestroy)(void*) = library["cudaGraphExecDestroy"];
+  int (*cudaGraphDestroy)(void*) = library["cudaGraphDestroy"];
 
   /// The runtime, ready on the first GPU. Throws NotRun where there is none.
   static const Cuda& get() {
@@ -36,7 +71,7 @@ struct Cuda {
 
   /// For calls that only prepare a trial: their failure says nothing about the kernel.
   void require(int status, const char* stage, const std::string& call) const {
-    if (status != 0) throw NotRun(Outcome::error, stage, call + ": " + cudaGetErrorName(status));
+    if (status != 0) throw CudaRefusal(stage, call, status, cudaGetErrorName(status));
   }
 
  private:

@@ -4,8 +4,9 @@
 #include <infiniband/verbs.h>
 
 #include <memory>
+#include <span>
 
-#include "trial.hpp"
+#include "outcome.hpp"
 
 namespace repro {
 

@@ -3,15 +3,18 @@
 
 #include <dlfcn.h>
 
-#include "trial.hpp"
+#include <vector>
+
+#include "outcome.hpp"
 
 namespace repro {
 
 /// Never unloaded: CUDA and NCCL leave threads and exit handlers behind.
 class Library {
  public:
-  /// Loads the first of `names` that loads. Without any, the trial is unsupported.
-  Library(std::string stage, const std::string& what, const std::vector<std::string>& names)
+  /// Loads the first of `names` that loads. Without any, the trial ends as `if_absent`.
+  Library(std::string stage, const std::string& what, const std::vector<std::string>& names,
+          Outcome if_absent = Outcome::unsupported)
       : stage_(std::move(stage)) {
     std::string first_error;
     for (const std::string& name : names) {
@@ -19,8 +22,7 @@ class Library {
       if (handle_ != nullptr) return;
       if (first_error.empty()) first_error = dlerror();
     }
-    throw NotRun(Outcome::unsupported, stage_,
-                 "no " + what + " on the library path: " + first_error);
+    throw NotRun(if_absent, stage_, "cannot load " + what + ": " + first_error);
   }
 
   /// Converts to whichever function pointer it is assigned to.

@@ -1,37 +1,41 @@
 // Memory pressure as a controlled input: ballast in a child process, confirmed for each trial.
 #pragma once
 
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include <csignal>
-
 #include "ballast.hpp"
+#include "committed.hpp"
+#include "deadline.hpp"
 
 namespace repro {
+
+/// cuda is committed CUDA memory, with ballast for the rest of the way.
+enum class PressureKind { none, ballast, cuda };
+constexpr std::array<std::string_view, 3> kPressureNames = {"none", "ballast", "cuda"};
 
 struct PressureState {
   Reached reached = Reached::nothing;
   std::int64_t ballast_bytes = 0;
   std::int64_t floor_bytes = 0;
   std::int64_t free_bytes = 0;
+  std::int64_t committed_bytes = 0;
 };
 
 class Pressure {
  public:
   /// Forks, so construct it before any thread, CUDA or verbs call. Nothing is filled until apply().
-  explicit Pressure(double floor_percent)
+  /// Committed memory is held for no longer than a few times `timeout` after the last apply().
+  explicit Pressure(double floor_percent, PressureKind kind = PressureKind::ballast,
+                    std::chrono::seconds timeout = 2min)
       : start_(Memory::now()),
-        floor_(static_cast<std::int64_t>(static_cast<double>(start_.total) * floor_percent / 100)) {
+        floor_(static_cast<std::int64_t>(static_cast<double>(start_.total) * floor_percent / 100)),
+        commits_(kind == PressureKind::cuda) {
     std::array<int, 2> ends{};
-    const pid_t parent = getpid();
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0 ||
-        (child_ = fork()) < 0) {
-      throw std::system_error(errno, std::generic_category(), "starting the ballast");
-    }
+    checked(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
+    child_ = fork_tied("krepro-ballast");
     close(ends[child_ == 0 ? 0 : 1]);
-    if (child_ == 0) serve(ends[1], parent);
+    if (child_ == 0) serve(ends[1], 5 * timeout);
     socket_ = ends[0];
   }
   Pressure(const Pressure&) = delete;
@@ -43,20 +47,19 @@ class Pressure {
   }
 
   /// Brings memory to the target, leaving `room` above the floor for the trial's own buffers.
-  /// Calls `before_filling` first, unless memory is there already.
+  /// Calls `before_filling` first, unless memory is there already. A forked process may call it.
+  /// Throws NotRun if CUDA memory cannot be committed.
   PressureState apply(std::size_t room, const auto& before_filling) {
     const std::int64_t target = floor_ + static_cast<std::int64_t>(room);
     Memory memory = Memory::now();
-    if (!last_.level.holds(memory, target)) {
+    if (commits_ || !last_.level.holds(memory, target)) {
       before_filling();
-      if (send(socket_, &target, sizeof target, MSG_NOSIGNAL) < 0 ||
-          recv(socket_, &last_, sizeof last_, 0) != sizeof last_) {
-        last_ = {};
-      }
+      last_ = ask({getpid(), target});
+      if (last_.refusal[0] != '\0') throw NotRun(Outcome::error, "pressure", last_.refusal.data());
       if (last_.level.reached == Reached::cma && !draw_from_cma(target)) last_.level = {};
       memory = Memory::now();
     }
-    return {last_.level.reached, last_.ballast_bytes, floor_, memory.free};
+    return {last_.level.reached, last_.ballast_bytes, floor_, memory.free, last_.committed_bytes};
   }
 
   /// The pages that the last batch freed would otherwise be the first ones handed out.
@@ -64,8 +67,11 @@ class Pressure {
 
   /// Why a trial that passed after apply() gave `state` is no evidence; empty if it is.
   std::string doubt(const PressureState& state) const {
-    char ignored = 0;
-    if (recv(socket_, &ignored, 1, MSG_DONTWAIT) == 0) return "the ballast process died";
+    pollfd end{socket_, 0, 0};
+    if (poll(&end, 1, 0) > 0) {
+      return commits_ ? "the CUDA memory was let go, as memory ran short or stalled"
+                      : "the ballast process died";
+    }
     if (state.reached == Reached::nothing) {
       return "the ballast reached neither CMA nor the floor; is there a cgroup memory limit?";
     }
@@ -76,26 +82,53 @@ class Pressure {
   }
 
  private:
-  struct Answer {
-    Level level;
-    std::int64_t ballast_bytes = 0;
+  struct Request {
+    pid_t asker;
+    std::int64_t floor;
   };
 
-  [[noreturn]] static void serve(int socket, pid_t parent) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent) _exit(0);
-    prctl(PR_SET_NAME, "krepro-ballast");
+  struct Answer {
+    pid_t asker = 0;
+    Level level;
+    std::int64_t ballast_bytes = 0;
+    std::int64_t committed_bytes = 0;
+    std::array<char, 256> refusal{};
+  };
+
+  Answer ask(const Request& request) const {
+    if (send(socket_, &request, sizeof request, MSG_NOSIGNAL) < 0) return {};
+    // An asker that was killed leaves its answer behind.
+    for (Answer answer; recv(socket_, &answer, sizeof answer, 0) == sizeof answer;) {
+      if (answer.asker == request.asker) return answer;
+    }
+    return {};
+  }
+
+  [[noreturn]] void serve(int socket, std::chrono::seconds longest_hold) const {
     std::ofstream("/proc/self/oom_score_adj") << 1000;
     Ballast ballast;
-    for (std::int64_t floor = 0; recv(socket, &floor, sizeof floor, 0) == sizeof floor;) {
-      Answer answer;
+    std::optional<KillSwitch> deadline;
+    Answer answer;
+    for (Request request{}; recv(socket, &request, sizeof request, 0) == sizeof request;) {
+      answer.asker = request.asker;
+      answer.level = {};
       try {
-        answer.level = ballast.adjust(floor);
+        if (commits_) deadline.emplace(longest_hold);
+        if (commits_ && answer.committed_bytes == 0) {
+          answer.committed_bytes = commit_cuda_memory(request.floor);
+        }
+        answer.level = ballast.adjust(request.floor);
+      } catch (const NotRun& refusal) {
+        std::snprintf(answer.refusal.data(), answer.refusal.size(), "%s", refusal.what());
       } catch (const std::exception&) {
         answer.level = {};
       }
       answer.ballast_bytes = ballast.bytes();
       send(socket, &answer, sizeof answer, MSG_NOSIGNAL);
+      if (answer.refusal[0] != '\0') break;
+      while (commits_ && !wait_readable({socket}, after(100ms))) {
+        if (must_release_now()) _exit(0);
+      }
     }
     _exit(0);
   }
@@ -118,6 +151,7 @@ class Pressure {
 
   Memory start_;
   std::int64_t floor_;
+  bool commits_;
   pid_t child_ = -1;
   int socket_ = -1;
   std::deque<Mapping> primers_;

@@ -109,15 +109,19 @@ Trial register_buffer(const Device& device, const Buffer& buffer, const Layout& 
 class Reproducer {
  public:
   Reproducer(const CommonOptions& options, std::string device_name)
-      : trials_(options.trials), device_name_(std::move(device_name)), report_(options.format) {
-    if (options.ballast) pressure_.emplace(options.floor_percent);
+      : trials_(options.trials),
+        device_name_(std::move(device_name)),
+        report_(options.format, options.timeout) {
+    if (options.pressure != PressureKind::none) {
+      pressure_.emplace(options.floor_percent, options.pressure, options.timeout);
+    }
   }
 
   void run_batch(Kind kind, const Layout& layout) {
-    const Trial set_up = attempt([&] {
+    Trial set_up;
+    attempt(set_up, [&] {
       require_support(kind);
       if (!device_) device_.emplace(device_name_);
-      return Trial{};
     });
     const bool runs = set_up.outcome == Outcome::pass;
     report_.begin_batch(std::string(kKindNames[static_cast<std::size_t>(kind)]) + ' ' + layout.name,
@@ -140,7 +144,8 @@ class Reproducer {
     if (pressure_) pressure_->begin_batch();
     for (int i = 0; i < trials_; ++i) {
       if (buffers.size() > most_kept) buffers.pop_front();
-      const Trial trial = attempt([&] { return run_trial(kind, layout, buffers); });
+      Trial trial;
+      attempt(trial, [&] { trial = run_trial(kind, layout, buffers); });
       report_.add(trial);  // the buffer is still held, for whoever is watching
       if (trial.outcome != Outcome::pass && trial.outcome != Outcome::fail) break;
       buffers.back().end_hold();
@@ -196,11 +201,4 @@ int run(int argc, char** argv) {
 }  // namespace
 }  // namespace repro
 
-int main(int argc, char** argv) {
-  try {
-    return repro::run(argc, argv);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "reg-mr: %s\n", error.what());
-    return repro::kExitCouldNotRun;
-  }
-}
+int main(int argc, char** argv) { return repro::run_main(repro::run, argc, argv); }

@@ -1,21 +1,31 @@
-// What a trial can come to, and what each outcome means for the exit code.
+// The record of one trial.
 #pragma once
-
-#include <chrono>
-#include <cstring>
-#include <stdexcept>
 
 #include "pressure.hpp"
 
 namespace repro {
 
-/// Only pass and fail are evidence. An error is a fault of the set-up; unsupported is by design.
-enum class Outcome { pass, fail, error, unsupported };
+struct Setting {
+  std::string name, value;
+  bool from_user = false;
 
-/// As `git bisect run` reads them.
-constexpr int kExitPass = 0;
-constexpr int kExitFail = 1;
-constexpr int kExitCouldNotRun = 125;
+  static void members(auto& self, auto& visit) { visit(self.name, self.value, self.from_user); }
+};
+
+/// Which NCCL ran, and how.
+struct NcclUse {
+  std::string version;  ///< as the library reports it
+  std::string library;
+  std::string transport;  ///< as its log names it, such as IB or Socket
+  std::string first_warning;
+  std::vector<Setting> settings;
+  std::optional<std::int64_t> rdma_bytes;  ///< at most this much left the RDMA ports, if they count
+
+  static void members(auto& self, auto& visit) {
+    visit(self.version, self.library, self.transport, self.first_warning, self.settings,
+          self.rdma_bytes);
+  }
+};
 
 struct Trial {
   Outcome outcome = Outcome::pass;
@@ -28,33 +38,36 @@ struct Trial {
   std::optional<PressureState> pressure{};
   std::optional<Counters> before{};
   std::optional<Counters> after{};
+
+  // Of a trial that ranks take together.
+  std::optional<int> cause_rank{};         ///< none for a pass, or if no rank stands out
+  std::vector<std::string> other_ranks{};  ///< what each of the rest came to
+  std::optional<double> measured{};
+  std::optional<NcclUse> nccl{};
+
+  static void members(auto& self, auto& visit) {
+    visit(self.outcome, self.stage, self.call, self.error_number, self.error, self.detail,
+          self.latency, self.pressure, self.before, self.after, self.measured, self.nccl);
+  }
+
+  /// Says that it shows nothing, and why.
+  void discount(std::string where, std::string why, Outcome as = Outcome::error) {
+    outcome = as;
+    stage = std::move(where);
+    detail = std::move(why);
+    call = error = "";
+    error_number = 0;
+  }
 };
 
-/// Thrown to end a trial before it has a result.
-struct NotRun : std::runtime_error {
-  NotRun(Outcome why, std::string where, const std::string& detail)
-      : std::runtime_error(detail), outcome(why), stage(std::move(where)) {}
-  Outcome outcome;
-  std::string stage;
-};
-
-inline std::string errno_name(int error_number) {
-  const char* name = strerrorname_np(error_number);
-  return name != nullptr ? name : "errno " + std::to_string(error_number);
-}
-
-inline std::string errno_text(const std::string& call, int error_number = errno) {
-  return call + ": " + std::generic_category().message(error_number);
-}
-
-/// Runs `body`, which returns a Trial, and turns whatever stops it into one.
-inline Trial attempt(const auto& body) {
+/// Runs `body`, and notes in `trial` whatever stops it.
+inline void attempt(Trial& trial, const auto& body) {
   try {
-    return body();
+    body();
   } catch (const NotRun& stop) {
-    return {.outcome = stop.outcome, .stage = stop.stage, .detail = stop.what()};
+    trial.discount(stop.stage, stop.what(), stop.outcome);
   } catch (const std::exception& error) {
-    return {.outcome = Outcome::error, .stage = "setup", .detail = error.what()};
+    trial.discount("setup", error.what());
   }
 }
 
@@ -62,11 +75,8 @@ inline Trial attempt(const auto& body) {
 inline void confirm_pressure(Trial& trial, const Pressure& pressure, const PressureState& state) {
   trial.pressure = state;
   std::string doubt = pressure.doubt(state);
-  if (trial.outcome != Outcome::pass || doubt.empty()) return;
-  trial.outcome = Outcome::error;
-  trial.stage = "pressure";
-  trial.call.clear();
-  trial.detail = std::move(doubt);
+  if (trial.outcome == Outcome::pass && !doubt.empty())
+    trial.discount("pressure", std::move(doubt));
 }
 
 }  // namespace repro

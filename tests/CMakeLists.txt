@@ -2,9 +2,9 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # Few large programs, since linking and GoogleTest's headers are most of the build time.
-add_library(test_support STATIC support/support.cpp)
+add_library(test_support STATIC support/ranks.cpp support/support.cpp)
 krepro_expose_folder(test_support PUBLIC)
-target_link_libraries(test_support PUBLIC reports GTest::gmock GTest::gtest_main)
+target_link_libraries(test_support PUBLIC reports repro GTest::gmock GTest::gtest_main)
 target_compile_options(test_support PUBLIC -O0)
 target_compile_definitions(test_support PUBLIC
   KREPRO_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
@@ -18,28 +18,50 @@ add_executable(unit_tests
   diagnosis/diagnosis_test.cpp
   lab/lab_test.cpp
   matrix/config_test.cpp matrix/journal_test.cpp matrix/verdict_test.cpp
-  nodes/nodes_test.cpp
+  matrix/ranked_verdict_test.cpp
+  nodes/nodes_test.cpp nodes/nccl_wheel_test.cpp
   reports/reports_test.cpp
-  repro/repro_test.cpp)
-target_link_libraries(unit_tests PRIVATE test_support repro)
+  repro/declarations_test.cpp repro/nccl_rules_test.cpp repro/ranks_test.cpp repro/repro_test.cpp
+  repro/workload_test.cpp)
+target_link_libraries(unit_tests PRIVATE test_support)
 gtest_discover_tests(unit_tests PROPERTIES LABELS unit TIMEOUT 120)
 
-# Our CUDA declarations are checked against the real header wherever there is one.
+# Our declarations are checked against the real headers wherever there are any.
 find_path(CUDA_HEADERS cuda_runtime_api.h PATHS /usr/local/cuda/include)
 if(CUDA_HEADERS)
   target_include_directories(unit_tests SYSTEM PRIVATE ${CUDA_HEADERS})
 endif()
 
-add_library(stand_in_cuda MODULE e2e/stand_in_cuda.cpp)
-set_target_properties(stand_in_cuda PROPERTIES OUTPUT_NAME cudart SUFFIX .so.13)
-target_link_libraries(stand_in_cuda PRIVATE repro)
-target_link_options(stand_in_cuda PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections -s)
+# stand_ins/libcudart.so.13 and stand_ins/libnccl.so.2
+function(krepro_stand_in target source name suffix)
+  add_library(${target} MODULE ${source})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} SUFFIX ${suffix} LIBRARY_OUTPUT_DIRECTORY stand_ins)
+  target_link_libraries(${target} PRIVATE repro ${ARGN})
+  target_link_options(${target} PRIVATE
+    -static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL -s)
+  add_dependencies(test_support ${target})
+endfunction()
+krepro_stand_in(stand_in_cuda stand_ins/cuda.cpp cudart .so.13)
+krepro_stand_in(stand_in_nccl stand_ins/nccl.cpp nccl .so.2 PkgConfig::libibverbs)
+
+# All that ./dev gpu-test needs, in one folder that can be carried to a machine with a GPU.
+add_executable(gpu-buffers gpu/buffers.cpp)
+target_link_libraries(gpu-buffers PRIVATE repro)
+target_link_options(gpu-buffers PRIVATE -static-libstdc++ -static-libgcc)
+add_custom_target(gpu-test-files
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/gpu-test
+  COMMAND ${CMAKE_COMMAND} -E copy_if_different ${CMAKE_CURRENT_SOURCE_DIR}/gpu/run
+          $<TARGET_FILE:gpu-buffers> $<TARGET_FILE:allreduce> $<TARGET_FILE:graph>
+          ${PROJECT_BINARY_DIR}/gpu-test
+  DEPENDS gpu-buffers allreduce graph)
+add_dependencies(test_support gpu-test-files)
 
 add_library(leak_regions MODULE e2e/leak_regions.cpp)
 
 add_executable(e2e_tests
   e2e/guest_run.cpp e2e/evidence_test.cpp e2e/faults_test.cpp e2e/pressure_test.cpp
-  e2e/regression_test.cpp e2e/resume_test.cpp)
+  e2e/cluster_test.cpp e2e/nccl_test.cpp e2e/regression_test.cpp e2e/resume_test.cpp)
 target_link_libraries(e2e_tests PRIVATE test_support)
-add_dependencies(e2e_tests stand_in_cuda leak_regions)
+add_dependencies(e2e_tests leak_regions)
 gtest_discover_tests(e2e_tests PROPERTIES LABELS e2e TIMEOUT 1800)

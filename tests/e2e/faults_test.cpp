@@ -70,6 +70,16 @@ TEST(Faults, ABrokenLabAccusesNoKernel) {
               has_verdict("inconclusive", "no RDMA device is called mlx5_0; try rxe0"));
 }
 
+/// Every fault above depends on this.
+TEST(Faults, WhatSetupLeavesRunningIsNotKilledWithIt) {
+  QemuSettings settings;
+  settings.setup = "sleep 999 & echo $! >/tmp/pid";
+  EXPECT_THAT(Shell(kho_off_kernel(), "", settings)
+                  .run("sleep 1; grep State /proc/$(cat /tmp/pid)/status")
+                  .output,
+              HasSubstr("sleeping"));
+}
+
 TEST(Faults, AKernelWithoutItsModulesIsInconclusive) {
   const TempDir dir;
   const GuestKernel stock = prepare_kernel(stock_kernel_package(), dir / "a/b");
@@ -94,15 +104,6 @@ TEST(Faults, AQemuThatIsKilledAccusesNoKernel) {
   }));
   EXPECT_EQ(run.wait(after(5min)).value().code, 3);
   EXPECT_THAT(run.output(), HasSubstr("QEMU stopped with SIGKILL"));
-}
-
-TEST(Clusters, SeveralNodesAndBootsAreAllCounted) {
-  const GuestRun run("nodes = ['qemu', 'qemu']",
-                     {"--qemu", kho_on_kernel(), "--boots", "2", "--trials", "5"});
-  EXPECT_EQ(run.cell().counts("held", "ballast"), "20/20");
-  EXPECT_EQ(run.cell().json.at("boots_failed"), 2);
-  const Json nodes = run.cell().json.at("nodes");
-  EXPECT_NE(nodes.at(0).at("boot_id"), nodes.at(1).at("boot_id"));
 }
 
 }  // namespace

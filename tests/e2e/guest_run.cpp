@@ -24,6 +24,10 @@ std::string stock_kernel_package() {
   return path_printed_by({KREPRO_SOURCE_DIR "/tests/e2e/fetch-stock-kernel"});
 }
 
+std::string nccl_release(const std::string& version) {
+  return path_printed_by({KREPRO_BUILD_DIR "/bin/krepro", "fetch-nccl", version});
+}
+
 std::string Cell::outcome() const {
   return json.at("verdict").get<std::string>() + ": " + json.at("reason").get<std::string>();
 }
@@ -37,11 +41,21 @@ Json Cell::test(const std::string& buffer, const std::string& pressure,
   throw std::out_of_range("no such test");
 }
 
+Json Cell::ranked(const std::string& name, const std::string& variant) const {
+  for (const Json& test : json.at("tests")) {
+    if (test.at("test") == name && (variant.empty() || test.at("variant") == variant)) return test;
+  }
+  throw std::out_of_range("no such test");
+}
+
+std::string counts_of(const Json& test) {
+  const int failed = test.at("failed");
+  return std::to_string(failed) + '/' + std::to_string(failed + test.at("passed").get<int>());
+}
+
 std::string Cell::counts(const std::string& buffer, const std::string& pressure,
                          const std::string& size) const {
-  const Json found = test(buffer, pressure, size);
-  const int failed = found.at("failed");
-  return std::to_string(failed) + '/' + std::to_string(failed + found.at("passed").get<int>());
+  return counts_of(test(buffer, pressure, size));
 }
 
 std::vector<std::string> Cell::findings() const {
@@ -54,10 +68,13 @@ std::int64_t Cell::observed_mib(const std::string& key) const {
   return json.at("observed").at(key + "_kib").get<std::int64_t>() / 1024;
 }
 
-GuestRun::GuestRun(const std::string& config, std::vector<std::string> arguments) {
+GuestRun::GuestRun(const std::string& config, std::vector<std::string> arguments,
+                   const Environment& environment) {
   if (!config.empty()) arguments.push_back(home_.write("matrix.toml", config));
   arguments.insert(arguments.begin(), {"run", "--json"});
-  const Finished finished = run_krepro(home_, arguments);
+  Command command = krepro_command(home_, arguments);
+  command.environment.insert(environment.begin(), environment.end());
+  const Finished finished = run_command(command, 20min);
   exit_code_ = krepro::exit_code(finished);
   json_ = parse_json(finished.output);
   if (json_.contains("error")) throw std::runtime_error(finished.errors);
@@ -77,11 +94,11 @@ std::string once_under_pressure(const std::string& action) {
       "until [ $(awk '/^AnonHugePages/ { print $2 }' /proc/meminfo) -gt 50000 ]; do sleep 0.05; "
       "done; " +
       action;
-  return shell_line({"setsid", "sh", "-c", "(" + watcher + ") >/dev/null 2>&1 &"});
+  return "(" + watcher + ") >/dev/null 2>&1 &";
 }
 
 Shell::Shell(const std::string& kernel, const std::string& cmdline, const QemuSettings& settings)
-    : lab_(settings, KREPRO_BUILD_DIR "/libexec/krepro", dir_.path()),
+    : lab_(settings, {{kPrograms / "krepro-agent", kPrograms / "reg-mr"}}, dir_.path()),
       cluster_(lab_.make_cluster()) {
   lab_.add_kernel("kernel", kernel);
   cluster_->boot({"kernel", cmdline}, dir_.path());

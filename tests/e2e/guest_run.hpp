@@ -11,6 +11,7 @@ namespace krepro {
 std::string kho_on_kernel();
 std::string kho_off_kernel();
 std::string stock_kernel_package();
+std::string nccl_release(const std::string& version);
 
 constexpr const char* kLeakLibrary = KREPRO_BUILD_DIR "/tests/libleak_regions.so";
 
@@ -22,6 +23,8 @@ struct Cell {
   std::string outcome() const;
   Json test(const std::string& buffer, const std::string& pressure,
             const std::string& size = "1M") const;
+  /// Any test but reg-mr.
+  Json ranked(const std::string& name, const std::string& variant = "") const;
   /// "failed/ran"
   std::string counts(const std::string& buffer, const std::string& pressure,
                      const std::string& size = "1M") const;
@@ -29,9 +32,12 @@ struct Cell {
   std::int64_t observed_mib(const std::string& key) const;
 };
 
+std::string counts_of(const Json& test);
+
 class GuestRun {
  public:
-  GuestRun(const std::string& config, std::vector<std::string> arguments);
+  GuestRun(const std::string& config, std::vector<std::string> arguments,
+           const Environment& environment = {});
 
   int exit_code() const { return exit_code_; }
   Cell cell(std::size_t index = 0) const { return {json_.at("cells").at(index)}; }

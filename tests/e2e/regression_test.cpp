@@ -129,7 +129,7 @@ TEST(Regression, DroppingThePageCacheMakesTheNodeIdleAgain) {
 
 TEST(Regression, CudaBuffersFailAsOnAGb10WithAStandInRuntime) {
   const GuestRun run(with_setup("ln -s /opt/files/libcudart.so.13 /lib/",
-                                "files = '" KREPRO_BUILD_DIR "/tests/libcudart.so.13'"),
+                                "files = '" KREPRO_BUILD_DIR "/tests/stand_ins/libcudart.so.13'"),
                      {"--qemu", kho_on_kernel(), "--trials", "5"});
   EXPECT_EQ(run.cell().counts("cuda-host-alloc", "none"), "0/5");
   EXPECT_EQ(run.cell().counts("cuda-host-alloc", "ballast"), "5/5");

@@ -32,7 +32,7 @@ sizes = ["1M", "nccl", 1048576]
 kinds = ["ballast", "none"]
 [qemu]
 memlock = "64K")");
-  EXPECT_EQ(plan.cells(),
+  EXPECT_EQ(plan.targets(),
             (std::vector<BootTarget>{
                 {"good", "-kho"}, {"good", "kho=off"}, {"bad", "-kho"}, {"bad", "kho=off"}}));
   EXPECT_EQ(plan.kernels.at(0).file, dir / "good");
@@ -42,17 +42,52 @@ memlock = "64K")");
   EXPECT_EQ(plan.qemu.memlock_bytes, 64 * kKiB);
 }
 
+TEST_F(ConfigFile, APairRunsEveryTestWithEachNcclInOneBoot) {
+  dir.write("venv/pyvenv.cfg", "");
+  const Plan plan = plan_of(R"(nodes = ["qemu", "qemu"]
+wrap = ["docker", "exec", "-i", "my box"]
+[matrix]
+kernel = "good"
+nccl = ["v2.28.9-1", "2.28.9+cuda13.0", "venv"]
+[env]
+NCCL_IB_TC = 106
+NCCL_ALGO = "Tree"
+[[test]]
+command = "./serve"
+wrapped = false)",
+                            {.environment = {{"NCCL_ALGO", "Ring"}}});
+  EXPECT_THAT(plan.targets(), SizeIs(1));
+  EXPECT_THAT(plan.nccls, ElementsAre("2.28.9", dir / "venv"));
+  EXPECT_EQ(plan.wrap, "docker exec -i 'my box'");
+  EXPECT_EQ(plan.environment, (Environment{{"NCCL_ALGO", "Ring"}, {"NCCL_IB_TC", "106"}}));
+  std::vector<std::string> order;
+  for (const TestSpec& test : plan.tests()) {
+    order.push_back(name_of(test.kind()) + (test.is_wrapped() ? " wrapped " : " ") +
+                    fs::path(test.nccl).filename().string());
+  }
+  EXPECT_THAT(order,
+              ElementsAre("reg-mr wrapped ", "custom 2.28.9", "custom venv", "reg-mr wrapped ",
+                          "fabric ", "allreduce wrapped 2.28.9", "graph wrapped 2.28.9",
+                          "allreduce wrapped venv", "graph wrapped venv"));
+}
+
+TEST_F(ConfigFile, APlanThatCouldShowNothingIsRefused) {
+  EXPECT_THAT(refusal("tests = 'graph'"), HasSubstr("needs two nodes"));
+  EXPECT_THAT(refusal("tests = []"), HasSubstr("nothing to run"));
+  EXPECT_THAT(refusal("[matrix]\nnccl = '2.30.7'"), HasSubstr("no test here uses NCCL"));
+}
+
 TEST_F(ConfigFile, AsWindowsSavesItAndWithSingleValues) {
   const Plan plan = plan_of(
       "\xef\xbb\xbfnodes = 'qemu'\r\n[matrix]\r\nkernel = ' good '  # x\r\nboots = 2.0\r\n");
-  EXPECT_EQ(plan.cells(), (std::vector<BootTarget>{{"good", ""}}));
+  EXPECT_EQ(plan.targets(), (std::vector<BootTarget>{{"good", ""}}));
   EXPECT_EQ(plan.boots, 2U);
 }
 
 TEST_F(ConfigFile, TheCommandLineReplacesTheFile) {
   const Plan plan = plan_of("[matrix]\nkernel = ['gone']\ncmdline = ['a']\n[reg-mr]\ntrials = 5",
                             {{dir / "bad"}, {"b"}, 7, {}, {}});
-  EXPECT_EQ(plan.cells(), (std::vector<BootTarget>{{dir / "bad", "b"}}));
+  EXPECT_EQ(plan.targets(), (std::vector<BootTarget>{{dir / "bad", "b"}}));
   EXPECT_EQ(plan.reg_mr.trials, 7);
 }
 
@@ -75,7 +110,27 @@ TEST_F(ConfigFile, EachMistakeHasItsLineAndItsRemedy) {
       {"[qemu]\n[matrix]\ncmdline = ['\u2013kho']", ":3: boot arguments", "Retype"},
       {"[matrix]\nkernel = ['good']", ":2: this machine runs", "--qemu"},
       {"[matrix]\ncmdline = ['kho=off']", ":2: this machine is never rebooted", "--qemu"},
-      {"[matrix]\nnccl = ['2.30.7']", ":2: this krepro cannot", "Leave"},
+      {"[matrix]\ndriver = ['580.173.02']", ":2: this krepro cannot", "Leave"},
+      {"[matrix]\nnccl = ['2.30']", ":2: '2.30' is not a whole", "three numbers"},
+      {"[matrix]\nnccl = [2.30]", ":2: 'nccl' takes text", "quotes"},
+      {"[matrix]\nnccl = ['venv']", ":2: there is no NCCL at", "Python environment"},
+      {"nccl = ['2.30.7']", ":1: 'nccl' is a table", "under [matrix]"},
+      {"[matrix]\nwrap = 'env'", ":2: unknown key", "above the first"},
+      {"tests = ['all-reduce']", ":1: there is no test", "name is 'allreduce'"},
+      {"test = ['allreduce']", ":1: 'test' is your own", "'tests'"},
+      {"[nccl]\nsize = 10", ":2: NCCL sums", "multiple of 4"},
+      {"[env]\n'A B' = 1", ":2: 'A B'", "letters"},
+      {"[env]\nNCCL_IB_DISABLE = true", ":2: 'NCCL_IB_DISABLE' takes text", "quotes"},
+      {"[[test]]\nname = 'x'", ":1: this test has no command", "command ="},
+      {"[[test]]\ncomand = 'x'", ":2: unknown key", "name is 'command'"},
+      {"[[test]]\ncommand = 'x'\non = 1", ":3: 'on'", "from 0 to 0"},
+      {"[[test]]\ncommand = 'x'\non = 'every'", ":3: 'on'", "\"all\""},
+      {"[[test]]\ncommand = 'x'\nname = 'graph'", ":1: a test cannot be called", "no other"},
+      {"[[test]]\ncommand = 'x'\nfail_pattern = '('", ":3: the pattern is not valid", "RE2"},
+      {"[[test]]\ncommand = 'x'\nfail_pattern = 'a|'", ":3: the pattern matches an empty",
+       "Narrow"},
+      {"[[test]]\ncommand = 'x'\nmeasure = '[0-9]+'", ":3: 'measure' needs one group",
+       "Write it like"},
       {"nodes = ['spark1']", ":1: 'spark1'", "local, qemu"},
       {"nodes = ['local', 'qemu']", ":1: these nodes", "each guest"},
       {"matrix = 1", ":1: 'matrix' is a table", "[matrix]"},

@@ -50,10 +50,16 @@ TEST(Reports, ANodesTextStaysText) {
 TEST(Markdown, GivesTheCommandThatFailedQuotedForAShell) {
   RunResult run = regression();
   run.header.plan.reg_mr.device = "a;b";
-  EXPECT_EQ(reproducer_line(run),
-            "./reg-mr --buffer=plain,held --size=1M --trials=3 "
-            "--pressure=ballast --floor=8 '--device=a;b'");
-  EXPECT_THAT(read_file(KREPRO_SOURCE_DIR "/repro/reg_mr.cpp"), HasSubstr(kBuildLine));
+  EXPECT_EQ(
+      reproducer_line(run.header.plan, run.cells[0].asked, run.cells[0].failing_tally()->tested),
+      "./reg-mr --buffer=plain,held --size=1M '--device=a;b' --trials=3 --pressure=ballast "
+      "--floor=8");
+  EXPECT_THAT(read_file(KREPRO_SOURCE_DIR "/repro/reg_mr.cpp"),
+              HasSubstr(build_line(TestKind::reg_mr)));
+  for (const TestKind program : {TestKind::allreduce, TestKind::graph, TestKind::fabric}) {
+    EXPECT_THAT(read_file(KREPRO_SOURCE_DIR "/repro/" + name_of(program) + ".cpp"),
+                HasSubstr(build_line(program)));
+  }
 }
 
 TEST(Bundle, TakesNothingFromOutsideTheRunAndWritesNothingOutsideItsFolder) {

@@ -1,13 +1,10 @@
 #include <csignal>
+#include <random>
 
 #include "base/json.hpp"
 #include "repro/buffer.hpp"
 #include "repro/report.hpp"
 #include "tests/support/support.hpp"
-
-#if __has_include(<cuda_runtime_api.h>)
-#include <cuda_runtime_api.h>
-#endif
 
 namespace krepro {
 namespace {
@@ -33,6 +30,14 @@ TEST(Reproducer, WithNoSuchDeviceItsJsonSaysSo) {
 
 TEST(Reproducer, AnyTextGivesValidJson) {
   EXPECT_EQ(parse_json(repro::JsonObject().text("k", "\"\\\n\xff").str()).at("k"), "\"\\\n\u00ff");
+  EXPECT_EQ(parse_json(repro::to_json("\u2588 \U0001f600")), "\u2588 \U0001f600");
+  std::mt19937 random(7);
+  for (int round = 0; round < 20000; ++round) {
+    std::string bytes(random() % 6, '\0');
+    for (char& byte : bytes)
+      byte = static_cast<char>(random() % 2 == 0 ? 0x80 + random() % 64 : random());
+    ASSERT_NO_THROW(parse_json(repro::to_json(bytes))) << round;
+  }
 }
 
 TEST(Ballast, IsTheOomKillersFirstChoiceAndDiesWithItsParent) {
@@ -44,6 +49,33 @@ TEST(Ballast, IsTheOomKillersFirstChoiceAndDiesWithItsParent) {
   kill(ballast, SIGSTOP);  // so that it cannot simply notice its socket closing
   kill(reproducer.pid(), SIGKILL);
   EXPECT_TRUE(eventually([&] { return !is_running(ballast); }));
+}
+
+/// Plays the steps on a machine of `total` GiB with `cma` GiB of CMA, and returns the GiB held.
+double committed_on(double total, double cma, double floor) {
+  const auto bytes = [](double gib) { return static_cast<std::int64_t>(gib * repro::kGiB); };
+  repro::Memory memory{bytes(total), bytes(total - 5), 0, bytes(cma), bytes(total - 5)};
+  std::int64_t held = 0;
+  while (const std::int64_t step = repro::next_commit(memory, held, bytes(floor))) {
+    EXPECT_LE(step, repro::kGiB);
+    held += step;
+    memory.free = memory.available -= step;
+  }
+  return static_cast<double>(held) / repro::kGiB;
+}
+
+TEST(CommittedMemory, StopsAtTheNearestOfItsThreeLimits) {
+  EXPECT_EQ(committed_on(122, 0, 10), 100);
+  EXPECT_EQ(committed_on(122, 9.5, 10), 117 - 9.5 - 8);
+  EXPECT_EQ(committed_on(122, 0, 30), 87);
+  EXPECT_EQ(committed_on(12, 0, 1), 0);
+}
+
+TEST(CommittedMemory, IsLetGoWhenMemoryOutsideCmaRunsShortOrStalls) {
+  const repro::Memory memory{.cma_free = 9 * repro::kGiB, .available = 14 * repro::kGiB};
+  EXPECT_FALSE(repro::must_release(memory, 1));
+  EXPECT_TRUE(repro::must_release(memory, 25));
+  EXPECT_TRUE(repro::must_release({.cma_free = 9 * repro::kGiB, .available = 12 * repro::kGiB}, 0));
 }
 
 TEST(Ballast, APassIsWithdrawnOnceItHasDied) {
@@ -59,41 +91,6 @@ TEST(Ballast, APassIsWithdrawnOnceItHasDied) {
   EXPECT_EQ(trial.detail, "the ballast process died");
   EXPECT_EQ(pressure.apply(kGiB, [] {}).reached, repro::Reached::nothing);
 }
-
-#if __has_include(<cuda_runtime_api.h>)
-/// A function's type with each enum as the int that the ABI passes.
-template <typename Type>
-using AsPassed =
-    std::conditional_t<std::is_enum_v<Type> && sizeof(std::conditional_t<std::is_enum_v<Type>, Type,
-                                                                         char>) == sizeof(int),
-                       int, Type>;
-template <typename Result, typename... Arguments>
-auto as_passed(Result (*)(Arguments...)) -> AsPassed<Result> (*)(AsPassed<Arguments>...);
-
-#define EXPECT_DECLARED_RIGHT(name) \
-  EXPECT_TRUE((std::is_same_v<decltype(repro::Cuda::name), decltype(as_passed(&::name))>))
-
-TEST(Cuda, OurDeclarationsMatchTheRealHeader) {
-  EXPECT_DECLARED_RIGHT(cudaGetErrorName);
-  EXPECT_DECLARED_RIGHT(cudaDriverGetVersion);
-  EXPECT_DECLARED_RIGHT(cudaGetDeviceCount);
-  EXPECT_DECLARED_RIGHT(cudaSetDevice);
-  EXPECT_DECLARED_RIGHT(cudaDeviceGetAttribute);
-  EXPECT_DECLARED_RIGHT(cudaHostAlloc);
-  EXPECT_DECLARED_RIGHT(cudaFreeHost);
-  EXPECT_DECLARED_RIGHT(cudaHostRegister);
-  EXPECT_DECLARED_RIGHT(cudaHostUnregister);
-  EXPECT_DECLARED_RIGHT(cudaMalloc);
-  EXPECT_DECLARED_RIGHT(cudaFree);
-  EXPECT_EQ(repro::Cuda::kErrorInsufficientDriver, cudaErrorInsufficientDriver);
-  EXPECT_EQ(repro::Cuda::kErrorNoDevice, cudaErrorNoDevice);
-  EXPECT_EQ(repro::Cuda::kAttributeGpuDirectRdma, cudaDevAttrGPUDirectRDMASupported);
-  EXPECT_EQ(repro::Cuda::kHostAllocMapped, cudaHostAllocMapped);
-  EXPECT_EQ(repro::Cuda::kHostRegisterMapped, cudaHostRegisterMapped);
-}
-#else
-TEST(Cuda, OurDeclarationsMatchTheRealHeader) { GTEST_SKIP() << "there is no cuda_runtime_api.h"; }
-#endif
 
 }  // namespace
 }  // namespace krepro

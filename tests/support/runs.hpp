@@ -31,7 +31,11 @@ struct Scene {
     boot = {0, std::nullopt, {"7.0.0", "a test"}, {plan.node_count(), node}};
     for (const TestSpec& spec : plan.tests()) {
       TestResult result;
-      for (const Case& tested : spec.cases()) result.batches.push_back({tested});
+      for (const Case& tested : spec.cases()) {
+        result.batches.push_back({tested, passes(plan)});
+        result.batches.back().trials.resize(static_cast<std::size_t>(spec.trials()),
+                                            passes(plan).front());
+      }
       tests.push_back({0, {plan.node_count(), result}});
     }
     for (const BufferKind buffer : plan.reg_mr.buffers) {
@@ -61,7 +65,8 @@ struct Scene {
     for (TestResults& results : tests) {
       for (TestResult& result : results.nodes) {
         for (Batch& batch : result.batches) {
-          if (batch.tested.buffer == buffer) batch.trials = trials;
+          if (batch.tested.test == TestKind::reg_mr && batch.tested.buffer == buffer)
+            batch.trials = trials;
         }
       }
     }

@@ -1,9 +1,12 @@
 #include "tests/support/support.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fstream>
 #include <thread>
 
+#include "base/archive.hpp"
 #include "base/error.hpp"
+#include "lab/architecture.hpp"
 
 namespace krepro {
 
@@ -85,6 +88,24 @@ std::string error_from(const std::function<void()>& action) {
   }
   ADD_FAILURE() << "nothing was thrown";
   return {};
+}
+
+std::string make_nccl_index(const TempDir& folder, const std::map<std::string, int>& versions) {
+  std::string page;
+  for (const auto& [version, code] : versions) {
+    folder.write("nvidia/nccl/lib/libnccl.so.2",
+                 read_file(kStandIns / "libnccl.so.2") + std::to_string(code));
+    const std::string wheel = "nvidia_nccl_cu13-" + version + "-py3-none-manylinux_2_27_" +
+                              guest_architecture().name + ".whl";
+    const Finished zipped = run_command({{"cmake", "-E", "chdir", folder.path(), "cmake", "-E",
+                                          "tar", "cf", wheel, "--format=zip", "nvidia"}},
+                                        1min);
+    EXPECT_TRUE(zipped.succeeded()) << zipped.describe();
+    page += "<a href=\"../../" + wheel + "#sha256=" + sha256_of_file(folder / wheel) +
+            "\">a wheel</a>\n";
+  }
+  folder.write("simple/nvidia-nccl-cu13/index.html", page);
+  return "file://" + boost::replace_all_copy((folder / "simple").string(), " ", "%20");
 }
 
 std::string bzimage_header(const std::string& release) {

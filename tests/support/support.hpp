@@ -15,6 +15,9 @@ using testing::IsEmpty;
 using testing::Not;
 using testing::SizeIs;
 
+inline const fs::path kPrograms = KREPRO_BUILD_DIR "/libexec/krepro";
+inline const fs::path kStandIns = KREPRO_BUILD_DIR "/tests/stand_ins";
+
 /// Its name has a space, a comma and a quote, as a user's folder may.
 class TempDir {
  public:
@@ -46,6 +49,10 @@ std::vector<pid_t> children_of(pid_t parent);
 
 /// The message that `action` throws; a test failure if it throws none.
 std::string error_from(const std::function<void()>& action);
+
+/// Lays out a package index in `folder`, whose wheels hold the stand-in NCCL. Each of `versions`
+/// is a wheel's, and what its library reports. Returns the index's URL.
+std::string make_nccl_index(const TempDir& folder, const std::map<std::string, int>& versions);
 
 /// Enough of a bzImage for its header to be read. It cannot boot.
 std::string bzimage_header(const std::string& release);

@@ -1,0 +1,20 @@
+// How a reproducer is started: as it is, or under the user's `wrap`, such as docker exec.
+#pragma once
+
+#include "agent/test.hpp"
+#include "base/process.hpp"
+
+namespace krepro {
+
+/// A running container has neither our files nor our environment, and can be given no mount. So a
+/// wrapped command prints this line for each file in turn, and reads the file from its stdin.
+constexpr std::string_view kAskForFile = "krepro: send the next file";
+
+struct Invocation {
+  Command command;
+  std::vector<fs::path> carried;
+};
+
+Invocation invoke(const TestSpec& spec, const fs::path& programs, std::optional<uid_t> user);
+
+}  // namespace krepro

@@ -1,0 +1,116 @@
+// The table of cells, with a column for each test that had something to say.
+#include <fmt/format.h>
+
+#include <functional>
+
+#include "reports/overview.hpp"
+
+namespace krepro {
+namespace {
+
+constexpr const char* kNothing = "-";
+
+std::string kho_text(const Observed& node) {
+  if (node.kho.state == KhoState::unknown) return "?";
+  return node.kho.state == KhoState::self_disabled ? "gave up" : name_of(node.kho.state);
+}
+
+std::string cma_text(const Observed& node) {
+  if (!node.cma_total_kib || !node.cma_free_kib) return "no CMA";
+  const auto size = [](std::int64_t kib) {
+    return brief_size(static_cast<std::uint64_t>(kib) * kKiB);
+  };
+  return size(*node.cma_total_kib) + " / " + size(*node.cma_free_kib);
+}
+
+struct Column {
+  std::string heading;
+  std::function<bool(const Tally&)> takes;
+};
+
+Tally sum(const CellResult& cell, const Column& column) {
+  Tally total;
+  for (const Tally& tally : cell.tallies) {
+    if (!column.takes(tally)) continue;
+    total.passed += tally.passed;
+    total.failed += tally.failed;
+    total.errors += tally.errors;
+    total.unsupported += tally.unsupported;
+    total.measured.insert(total.measured.end(), tally.measured.begin(), tally.measured.end());
+    total.unit = tally.unit;
+    if (!total.first_failure) total.first_failure = tally.first_failure;
+    if (!total.slowdown) total.slowdown = tally.slowdown;
+  }
+  return total;
+}
+
+std::string counts_text(const Tally& tally) {
+  if (tally.ran() == 0) {
+    if (tally.errors > 0) return "error";
+    return tally.unsupported > 0 ? "unsupported" : kNothing;
+  }
+  std::string text = fmt::format("{}/{}", tally.failed, tally.ran());
+  if (const auto& failure = tally.first_failure) {
+    const bool is_one_word = split(failure->error).size() == 1;
+    text += ' ' + (is_one_word ? failure->error : name_of(failure->outcome));
+  } else if (!tally.measured.empty()) {
+    text += ", " + figure_of(tally) + (tally.slowdown ? " SLOW" : "");
+  }
+  return tally.errors > 0 ? text + ", error" : text;
+}
+
+std::vector<Column> test_columns(const RunResult& run) {
+  std::vector<Column> columns;
+  const auto add_reg_mr = [&](const char* heading, Role role, std::optional<bool> idle) {
+    columns.push_back({heading, [=](const Tally& tally) {
+                         const bool is_idle = tally.tested.pressure == PressureKind::none;
+                         return tally.tested.test == TestKind::reg_mr && tally.role == role &&
+                                is_idle == idle.value_or(is_idle);
+                       }});
+  };
+  if (run.header.plan.has(TestKind::reg_mr)) {
+    add_reg_mr("control", Role::control, std::nullopt);
+    add_reg_mr("reg-mr idle", Role::deciding, true);
+    add_reg_mr("reg-mr, memory full", Role::deciding, false);
+  }
+  for (const CellResult& cell : run.cells) {
+    for (const Tally& tally : cell.tallies) {
+      const std::string name = tally.tested.test_name();
+      const std::string heading = tally.tested.test == TestKind::fabric ? "ib_write_bw" : name;
+      const bool matters = tally.role == Role::deciding || tally.ran() + tally.errors > 0;
+      if (tally.tested.test == TestKind::reg_mr || !matters ||
+          std::ranges::count(columns, heading, &Column::heading) > 0)
+        continue;
+      columns.push_back(
+          {heading, [name](const Tally& each) { return each.tested.test_name() == name; }});
+    }
+  }
+  return columns;
+}
+
+}  // namespace
+
+Table matrix_table(const RunResult& run) {
+  const bool shows_nccl = run.header.plan.varies_nccl();
+  const std::vector<Column> columns = test_columns(run);
+  Table table = {{"kernel", "boot args", "KHO", "CmaTotal/Free"}};
+  if (shows_nccl) table.front().emplace_back("NCCL");
+  for (const Column& column : columns) table.front().push_back(column.heading);
+  table.front().emplace_back("verdict");
+  for (const CellResult& cell : run.cells) {
+    const Observed* node = cell.first_node();
+    std::vector<std::string> row = {
+        kernel_name(run, cell), trim(cell.asked.cmdline).empty() ? "as is" : cell.asked.cmdline,
+        node != nullptr ? kho_text(*node) : kNothing, node != nullptr ? cma_text(*node) : kNothing};
+    if (shows_nccl)
+      row.push_back(cell.nccl_versions.empty()
+                        ? kNothing
+                        : fmt::format("{}", fmt::join(cell.nccl_versions, ", ")));
+    for (const Column& column : columns) row.push_back(counts_text(sum(cell, column)));
+    row.push_back(name_of(cell.verdict));
+    table.push_back(std::move(row));
+  }
+  return table;
+}
+
+}  // namespace krepro

@@ -1,0 +1,153 @@
+// The control: runs perftest's ib_write_bw over every link between neighbours.
+//
+//   g++ -std=c++20 -O2 -pthread fabric.cpp -o fabric
+//   ./fabric --ranks 2 --rank 0 --master ADDRESS-OF-FIRST     # on the first machine
+//   ./fabric --ranks 2 --rank 1 --master ADDRESS-OF-FIRST     # on the second
+//
+// Its buffers can move out of CMA, so it passes on a kernel that fails NCCL's. That rules out the
+// cables, the addresses and the NICs.
+
+#include "program.hpp"
+#include "ranked.hpp"
+#include "wiring.hpp"
+
+namespace repro {
+namespace {
+
+constexpr const char* kTool = "ib_write_bw";
+constexpr std::size_t kMessage = 64 * kKiB;
+
+bool is_listening(int port) {
+  std::array<char, 8> ending{};
+  std::snprintf(ending.data(), ending.size(), ":%04X", port);
+  for (const char* table : {"/proc/net/tcp", "/proc/net/tcp6"}) {
+    std::ifstream rows(table);
+    for (std::string row; std::getline(rows, row);) {
+      std::string slot, local, remote, state;
+      std::istringstream(row) >> slot >> local >> remote >> state;
+      if (local.ends_with(ending.data()) && state == "0A") return true;
+    }
+  }
+  return false;
+}
+
+/// From the row "BYTES ITERATIONS PEAK AVERAGE", whose rates are in MiB/s. They are zero when it
+/// could not calibrate its clock, as in emulation.
+double gigabits_in(const std::string& output) {
+  std::istringstream rows(output);
+  for (std::string row; std::getline(rows, row);) {
+    std::size_t bytes = 0;
+    double ignored = 0, average = 0;
+    if (std::istringstream(row) >> bytes >> ignored >> ignored >> average && bytes == kMessage) {
+      return average * kMiB * 8 / 1e9;
+    }
+  }
+  throw NotRun(Outcome::error, "write", std::string(kTool) + " printed no result; see its log");
+}
+
+class LinkTest {
+ public:
+  LinkTest(Turn& turn, const Link& link, std::size_t size)
+      : turn_(turn), link_(link), size_(size) {}
+
+  /// Every rank calls it, and gets the rate in Gb/s.
+  double run() {
+    const auto rank = static_cast<std::size_t>(turn_.rank());
+    turn_.enter("write");
+    int port = 0;
+    if (rank == link_.to_rank) {
+      start(link_.to, port = free_port(), {});
+      while (!is_listening(port)) {
+        if (tool_->status()) fail();
+        read(after(20ms));
+      }
+    }
+    port = turn_.exchange(port).at(link_.to_rank);
+    if (rank == link_.from_rank) start(link_.from, port, {link_.to.ip()});
+    while (tool_ && !tool_->status()) read(Deadline::max());
+    if (tool_ && tool_->status() != 0) fail();
+    return turn_.exchange(rank == link_.from_rank ? gigabits_in(output_) : 0).at(link_.from_rank);
+  }
+
+  std::string name() const {
+    return "rank " + std::to_string(link_.from_rank) + ' ' + link_.from.device + " to rank " +
+           std::to_string(link_.to_rank) + ' ' + link_.to.device;
+  }
+
+ private:
+  void start(const Port& port, int tcp_port, std::vector<std::string> argv) {
+    constexpr std::size_t kFewestMessages = 5;
+    argv.insert(argv.begin(),
+                {kTool, "--ib-dev=" + port.device, "--ib-port=" + std::to_string(port.number),
+                 "--gid-index=" + std::to_string(port.gid_index),
+                 "--port=" + std::to_string(tcp_port), "--size=" + std::to_string(kMessage),
+                 "--iters=" + std::to_string(std::max(kFewestMessages, size_ / kMessage)),
+                 "--qp-timeout=20",  // as NCCL waits
+                 "--noPeak", "--CPU-freq"});
+    for (const std::string& word : argv) std::printf("%s ", word.c_str());
+    std::puts("");
+    tool_.emplace(argv);
+  }
+
+  void read(Deadline deadline) {
+    const std::string text = tool_->read(deadline);
+    std::fputs(text.c_str(), stdout);
+    std::fflush(stdout);
+    output_ += text;
+  }
+
+  [[noreturn]] void fail() {
+    const int status = tool_->status().value();
+    turn_.fail(kTool,
+               WIFSIGNALED(status) ? signal_name(WTERMSIG(status))
+                                   : "exit code " + std::to_string(WEXITSTATUS(status)),
+               name() + ": " + last_line(output_));
+  }
+
+  Turn& turn_;
+  const Link& link_;
+  std::size_t size_;
+  std::optional<Program> tool_;
+  std::string output_;
+};
+
+void test_links(Turn& turn, std::size_t size) {
+  Program lookup({"sh", "-c", std::string("command -v ") + kTool});
+  lookup.read_to_end();
+  if (lookup.status() != 0) {
+    throw NotRun(Outcome::unsupported, "setup", "there is no ib_write_bw; install perftest");
+  }
+  turn.enter("wiring");
+  const Wiring wiring = find_wiring(turn.exchange(read_ports()));
+  turn.apply_pressure();
+  std::ostringstream rates;
+  rates.precision(3);
+  double slowest = std::numeric_limits<double>::max();
+  for (const Link& link : wiring.links) {
+    LinkTest test(turn, link, size);
+    const double rate = test.run();
+    rates << (&link == &wiring.links.front() ? "" : "; ") << test.name();
+    if (rate > 0) rates << ": " << rate << " Gb/s";
+    slowest = std::min(slowest, rate);
+  }
+  if (slowest > 0) turn.trial().measured = slowest;
+  turn.trial().detail = rates.str();
+  std::puts(turn.trial().detail.c_str());
+}
+
+int run(int argc, char** argv) {
+  std::size_t size = kGiB;
+  RankedOptions options;
+  options.common.trials = 1;
+  options.parse(argc, argv, "Runs ib_write_bw between neighbours, under memory pressure.",
+                {{"size", "SIZE", "bytes to write over each link, with K, M or G (1G)",
+                  [&](const auto& text) { size = parse_size(text); }}});
+  Supervisor supervisor(options, "fabric of " + std::to_string(size) + " bytes", "Gb/s");
+  supervisor.run_batch({"fabric", [&](Turn& turn) { test_links(turn, size); }});
+  return supervisor.finish();
+}
+
+}  // namespace
+}  // namespace repro
+
+int main(int argc, char** argv) { return repro::run_main(repro::run, argc, argv); }

@@ -1,0 +1,193 @@
+// allreduce and graph on real kernels and Soft-RoCE, with the stand-in CUDA and NCCL; and the real
+// NCCL as far as it goes with no GPU.
+#include <csignal>
+
+#include "matrix/journal.hpp"
+#include "tests/e2e/guest_run.hpp"
+#include "tests/support/ranks.hpp"
+
+namespace krepro {
+namespace {
+
+/// `top` has top-level keys; `env` and `qemu` have more keys for those tables.
+std::string with_stand_ins(const std::string& top, const std::string& env = "",
+                           const std::string& qemu = "") {
+  return top +
+         "\n[nccl]\ntrials = 2\nbandwidth_size = '256K'\n[env]\nLD_LIBRARY_PATH = '/opt/files'\n" +
+         env + "\n[qemu]\nfiles = " +
+         Json{kStandIns / "libcudart.so.13", kStandIns / "libnccl.so.2"}.dump() + '\n' + qemu;
+}
+
+TEST(Nccl, BothReproducersFailOnTheBadKernelAndPassWithKhoOff) {
+  const GuestRun run(
+      with_stand_ins("tests = ['allreduce', 'graph']"),
+      {"--qemu", kho_on_kernel(), "--guests", "2", "--cmdline", "", "--cmdline", "kho=off"},
+      {{"NCCL_IB_TC", "106"}});
+  EXPECT_THAT(run.cell(0).outcome(), has_verdict("fail", "ibv_reg_mr_iova2 fails with ENOMEM"));
+  EXPECT_THAT(run.cell(1).outcome(), has_verdict("pass"));
+  for (const auto& [test, variant, stage] : {std::tuple{"allreduce", "", "first-collective"},
+                                             {"graph", "cold", "capture"},
+                                             {"graph", "warm", "first-collective"}}) {
+    const Json bad = run.cell(0).ranked(test, variant);
+    EXPECT_EQ(counts_of(bad), "2/2");
+    EXPECT_EQ(bad.at("first_failure").at("stage"), stage);
+    EXPECT_THAT(bad.at("first_failure").at("nccl").at("first_warning"),
+                HasSubstr("Cannot allocate memory"));
+    const Json good = run.cell(1).ranked(test, variant);
+    EXPECT_EQ(counts_of(good), "0/2");
+    EXPECT_EQ(good.at("nccl").at("transport"), "IB");
+    EXPECT_GE(good.at("nccl").at("rdma_bytes"), kMiB);
+  }
+  EXPECT_THAT(run.cell(1).ranked("allreduce").at("measured").at("values"), SizeIs(2));
+  EXPECT_THAT(run.cell(1).ranked("allreduce").at("nccl").dump(),
+              AllOf(HasSubstr(R"("NCCL_IB_HCA","value":"=rxe0:1","from_user":false)"),
+                    HasSubstr(R"("NCCL_IB_TC","value":"106","from_user":true)")));
+
+  // The vendor's side: build from the bundle, then type its command on two machines.
+  const TempDir vendor;
+  const std::string bundle =
+      parse_json(run_krepro(run.home(), {"report", "--json", "--out", vendor.path()}).output)
+          .at("bundle");
+  const Finished built =
+      run_command({{"sh", "-ec", R"(cd "$0"; tar -xzf "$1" --strip-components=1; repro/build.sh)",
+                    vendor.path(), bundle}},
+                  10min);
+  ASSERT_TRUE(built.succeeded()) << built.describe();
+  EXPECT_TRUE(fs::exists(vendor / "visits/0/node-1/test-1/graph-cold-rank1-trial2-topology.xml"));
+  const std::string summary = read_file(vendor / "summary.md");
+  const std::string line(
+      split_lines(std::string_view(summary).substr(summary.find("./allreduce "))).front());
+  const std::string typed =
+      line.substr(0, line.find("--rank=")) + "--rank=$RANK --master=192.0.2.1 --logs /tmp/logs";
+  const GuestRun by_hand(
+      "tests = []\n[[test]]\non = 'all'\nfail_pattern = 'FAIL  2/2.*ENOMEM'\ncommand = " +
+          Json("cd /opt/files && LD_LIBRARY_PATH=. " + typed + " --port 29518; true").dump() +
+          "\n[qemu]\nfiles = " +
+          Json{vendor / "repro/allreduce", kStandIns / "libcudart.so.13",
+               kStandIns / "libnccl.so.2"}
+              .dump(),
+      {"--qemu", kho_on_kernel(), "--guests", "2"});
+  EXPECT_THAT(by_hand.cell().outcome(), has_verdict("fail", "failure pattern"));
+}
+
+TEST(Nccl, FourGuestsSumOverRdma) {
+  const GuestRun run(with_stand_ins("tests = 'allreduce'"),
+                     {"--qemu", kho_off_kernel(), "--guests", "4", "--trials", "1"});
+  EXPECT_THAT(run.cell().outcome(), has_verdict("pass"));
+}
+
+TEST(Nccl, OnTheBadKernelSocketsPassAndAreNoPassUnlessAskedFor) {
+  const auto cell_with = [](const std::string& env) {
+    return GuestRun(with_stand_ins("tests = 'allreduce'", env),
+                    {"--qemu", kho_on_kernel(), "--guests", "2", "--trials", "1"})
+        .cell();
+  };
+  EXPECT_THAT(cell_with("STAND_IN_FAULT = 'sockets'").outcome(),
+              has_verdict("inconclusive", "fell back to sockets"));
+  EXPECT_THAT(cell_with("STAND_IN_FAULT = 'claims-ib'").outcome(),
+              has_verdict("inconclusive", "ports sent too little"));
+  const Cell asked = cell_with("NCCL_IB_DISABLE = 1");
+  EXPECT_THAT(asked.outcome(), has_verdict("pass"));
+  EXPECT_THAT(asked.json.at("warnings").dump(), HasSubstr("shows nothing of RDMA"));
+}
+
+TEST(Nccl, TheRankThatCrashesIsNamedAndItsPeerIsAConsequence) {
+  const GuestRun run(
+      with_stand_ins("tests = 'allreduce'", "STAND_IN_FAULT = 'crash'\nSTAND_IN_FAULT_RANK = 1"),
+      {"--qemu", kho_off_kernel(), "--guests", "2"});
+  EXPECT_THAT(run.cell().outcome(), has_verdict("fail",
+                                                "SIGSEGV at stage first-collective in 2 of 2 "
+                                                "trials (allreduce, memory full; rank 1 first)"));
+}
+
+TEST(Nccl, AMemlockLimitIsNotTheBug) {
+  const GuestRun run(with_stand_ins("tests = 'allreduce'", "", "memlock = '8M'"),
+                     {"--qemu", kho_off_kernel(), "--guests", "2"});
+  EXPECT_THAT(run.cell().outcome(), has_verdict("inconclusive", "memlock limit of 8192 KiB"));
+}
+
+TEST(Nccl, EachVersionIsFetchedAndCarriedIntoTheWrapInOneBoot) {
+  const TempDir index, cache;
+  const std::string url = make_nccl_index(index, {{"2.28.9", 22809}, {"2.29.7", 23102}});
+  const GuestRun run(
+      with_stand_ins("tests = 'allreduce'\nwrap = 'env -i PATH=/bin'\n[matrix]\nnccl = ['2.28.9', "
+                     "'2.29.7', '/opt/files']"),
+      {"--qemu", kho_off_kernel(), "--guests", "2", "--trials", "1"},
+      {{"PIP_INDEX_URL", url}, {"XDG_CACHE_HOME", cache.path()}});
+  EXPECT_THAT(run.cell(0).outcome(), has_verdict("pass"));
+  EXPECT_EQ(run.cell(0).json.at("observed").at("nccl"), "2.28.9");
+  EXPECT_THAT(run.cell(1).outcome(),
+              has_verdict("inconclusive", "NCCL 2.31.2 loaded in place of 2.29.7"));
+  EXPECT_THAT(run.cell(2).outcome(), has_verdict("pass"));
+  EXPECT_EQ(run.cell(2).json.at("observed").at("nccl"), "2.30.7");
+  EXPECT_THAT(list_directory(run.folder() / "visits"), SizeIs(1));
+}
+
+/// ./dev test has fetched them. With no GPU, each gets as far as making a communicator.
+TEST(RealNccl, ThreeReleasesLoadReportTheirVersionAndTakeOurSettings) {
+  for (const std::string version : {"2.28.9", "2.30.7", "2.31.2"}) {
+    SCOPED_TRACE(version);
+    const std::string library = nccl_release(version);
+    Ranks ranks(quick("allreduce", {"--nccl=" + library}));
+    const Json trial = ranks.start_rest({{"CUDA_VISIBLE_DEVICES", ""}}).trial(0);
+    EXPECT_EQ(trial.at("nccl").at("version"), version);
+    EXPECT_EQ(trial.at("nccl").at("library"), fs::canonical(library).string());
+    EXPECT_EQ(trial.at("outcome"), "error") << trial.dump(1);
+    EXPECT_EQ(trial.at("stage"), "communicator");
+    EXPECT_THAT(trial.at("nccl").at("first_warning"), HasSubstr("Cuda failure"));
+    EXPECT_THAT(read_file(ranks.logs() / "allreduce-rank0-trial1.log"),
+                HasSubstr("Using lo:127.0.0.1"));
+  }
+}
+
+TEST(CommittedMemory, StopsAtItsMarginAndTheBallastDoesTheRest) {
+  const GuestRun run(
+      with_stand_ins(
+          "[pressure]\nkinds = 'cuda'\nfloor_percent = 85\n[reg-mr]\nbuffers = 'held'\ntrials = 2",
+          "", "memory = '9G'"),
+      {"--qemu", kho_off_kernel()});
+  EXPECT_THAT(run.cell().outcome(), has_verdict("pass"));
+  const RunRecord record = read_journal(run.folder() / "journal.jsonl");
+  const PressureState state = record.history.visits()
+                                  .at(0)
+                                  .tests.at(0)
+                                  .nodes.at(0)
+                                  .batches.at(0)
+                                  .trials.at(0)
+                                  .pressure.value();
+  EXPECT_GT(state.committed_bytes, 0);
+  EXPECT_GT(state.ballast_bytes, 0);
+  const std::int64_t available =
+      run.snapshots(0).at(1).at("/snapshot/memory/meminfo/value/MemAvailable"_json_pointer);
+  EXPECT_NEAR(static_cast<double>(available) / kMiB, 8, 0.15);
+}
+
+TEST(CommittedMemory, WithNoRoomOrNoSharedMemoryIsNoPass) {
+  for (const auto& [fault, reason] :
+       {std::pair{"none", "leave 8 GiB"}, {"discrete", "memory of its own"}}) {
+    const GuestRun run(
+        with_stand_ins("[pressure]\nkinds = 'cuda'", "STAND_IN_FAULT = " + Json(fault).dump()),
+        {"--qemu", kho_off_kernel()});
+    EXPECT_THAT(run.cell().outcome(), has_verdict("inconclusive", reason));
+  }
+}
+
+/// It only waits, for the kill switch's 45 s.
+TEST(Deadlines, HoldWithNobodyLeftToEnforceThem) {
+  Ranks ranks(quick("allreduce", {"--timeout=5"}));
+  Child& frozen = ranks.start({{"STAND_IN_FAULT", "stuck"}});
+  ranks.start_rest();
+  ASSERT_TRUE(eventually([&] { return !children_of(frozen.pid()).empty(); }));
+  const pid_t worker = children_of(frozen.pid()).front();
+  kill(frozen.pid(), SIGSTOP);
+  // A controller that has gone silent, without closing anything.
+  Child unheard({{kPrograms / "reg-mr", "--steps", "--device=absent", "--timeout=1"}});
+
+  EXPECT_EQ(ranks.trial(1).at("stage"), "lost");
+  EXPECT_EQ(unheard.wait(after(2min)).value().signal, SIGKILL);
+  EXPECT_EQ(frozen.wait(after(2min)).value().signal, SIGKILL);
+  EXPECT_TRUE(eventually([&] { return !is_running(worker); }));
+}
+
+}  // namespace
+}  // namespace krepro

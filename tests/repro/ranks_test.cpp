@@ -1,0 +1,198 @@
+// allreduce and graph as a vendor starts them, on loopback with the stand-ins.
+#include "tests/support/ranks.hpp"
+
+#include "repro/rendezvous.hpp"
+
+namespace krepro {
+namespace {
+
+/// "outcome at stage by rank: error"
+std::string gist(const Json& trial) {
+  return trial.at("outcome").get<std::string>() + " at " + trial.at("stage").get<std::string>() +
+         " by " + trial.value("cause_rank", Json()).dump() + ": " +
+         trial.at("error").get<std::string>();
+}
+
+/// Rank 1 of three has the fault. Every rank must tell the same story.
+Json with_fault(const std::string& fault, int exit_code,
+                const std::vector<std::string>& words = quick("allreduce")) {
+  Ranks ranks(words, 3);
+  ranks.start();
+  ranks.start({{"STAND_IN_FAULT", fault}});
+  ranks.start();
+  for (std::size_t rank = 0; rank < 3; ++rank) {
+    EXPECT_EQ(ranks.exit_code(rank), exit_code) << fault;
+    EXPECT_EQ(gist(ranks.trial(rank)), gist(ranks.trial(1))) << fault;
+  }
+  return ranks.trial(1);
+}
+
+TEST(AllReduce, PassesOnTwoToEightRanksAndKeepsEachOnesLogs) {
+  for (const std::size_t count : {2U, 8U}) {
+    Ranks ranks(quick("allreduce", {"--trials=2"}), count);
+    const Json trial = ranks.start_rest().trial(count - 1, 0, 1);
+    EXPECT_EQ(ranks.exit_code(0), 0) << trial;
+    EXPECT_EQ(trial.at("nccl").at("version"), "2.30.7");
+    EXPECT_EQ(trial.at("nccl").at("transport"), "Socket");
+    EXPECT_GT(trial.at("measured"), 0);
+    EXPECT_THAT(read_file(ranks.logs() / "allreduce-rank1-trial2.log"),
+                HasSubstr("NCCL INFO Channel"));
+    EXPECT_THAT(read_file(ranks.logs() / "allreduce-rank1-trial2-topology.xml"),
+                HasSubstr("<system"));
+  }
+}
+
+TEST(AllReduce, TheCauseIsNotTheRankWhosePipeBrokeFirst) {
+  const Json trial = with_fault("enomem", 1);
+  EXPECT_EQ(gist(trial), "fail at first-collective by 1: ENOMEM");
+  EXPECT_EQ(trial.at("call"), "ibv_create_cq");
+  EXPECT_THAT(trial.at("nccl").at("first_warning"), HasSubstr("Cannot allocate memory"));
+  EXPECT_THAT(trial.at("other_ranks").dump(), HasSubstr("rank 0, as a consequence"));
+}
+
+TEST(AllReduce, ARankThatCrashesFailsButOneThatIsKilledDoesNot) {
+  EXPECT_EQ(gist(with_fault("crash", 1)), "crash at first-collective by 1: SIGSEGV");
+  EXPECT_EQ(gist(with_fault("killed", 125)), "error at first-collective by 1: SIGKILL");
+}
+
+TEST(AllReduce, OneWrongValueOnOneRankFails) {
+  EXPECT_THAT(with_fault("wrong-sum", 1).at("detail"), HasSubstr("value 10239 is"));
+}
+
+TEST(AllReduce, CudaThatDoesNotStartFailsUnlessTheDriverIsMismatched) {
+  EXPECT_EQ(gist(with_fault("cuda-init", 1)), "fail at cuda-init by 1: cudaErrorMemoryAllocation");
+  EXPECT_EQ(gist(with_fault("driver-mismatch", 125)), "error at cuda-init by 1: ");
+}
+
+TEST(AllReduce, OfRanksThatHangTheCauseIsTheOneStuckInTheKernel) {
+  const Json trial = with_fault("stuck", 1, quick("allreduce", {"--timeout=3"}));
+  EXPECT_EQ(gist(trial), "hang at first-collective by 1: ");
+  EXPECT_THAT(trial.at("detail"), HasSubstr("stuck in the kernel"));
+}
+
+TEST(AllReduce, OrElseTheOneThatGotLeastFar) {
+  EXPECT_EQ(gist(with_fault("hang-in-init", 1, quick("allreduce", {"--timeout=3"}))),
+            "hang at communicator by 1: ");
+}
+
+TEST(AllReduce, AndWhereNoneStandsOutNoneIsNamed) {
+  EXPECT_EQ(gist(with_fault("hang", 1, quick("allreduce", {"--timeout=3"}))),
+            "hang at first-collective by null: ");
+}
+
+TEST(AllReduce, ARankWhoseProgramIsKilledTakesItsWorkerAndIsNoFailure) {
+  for (const std::size_t victim : {0U, 1U}) {
+    Ranks ranks(quick("allreduce"));
+    const std::array pids = {ranks.start({{"STAND_IN_FAULT", "hang"}}).pid(),
+                             ranks.start({{"STAND_IN_FAULT", "hang"}}).pid()};
+    ASSERT_TRUE(eventually([&] { return !children_of(pids[victim]).empty(); }));
+    const pid_t worker = children_of(pids[victim]).front();
+    kill(pids[victim], SIGKILL);
+    EXPECT_EQ(gist(ranks.trial(1 - victim)), "error at lost by " + std::to_string(victim) + ": ");
+    EXPECT_TRUE(eventually([&] { return !is_running(worker); }));
+  }
+}
+
+TEST(AllReduce, SocketsThatWereNotAskedForAreAnError) {
+  const std::vector<std::string> rdma = {"allreduce", "--size=4K", "--bandwidth-size=0"};
+  Ranks fallback(rdma);
+  fallback.start_rest({{"NCCL_IB_HCA", "absent"}, {"STAND_IN_FAULT", "sockets"}});
+  EXPECT_THAT(fallback.trial(0).at("detail"), HasSubstr("fell back to sockets"));
+  EXPECT_EQ(fallback.exit_code(1), 125);
+
+  Ranks asked(rdma);
+  asked.logs().write(".nccl.conf", "# mine\r\nNCCL_IB_DISABLE=1\r\nNCCL_DEBUG=WARN\r\n");
+  EXPECT_EQ(asked.start_rest().exit_code(0), 0);
+  EXPECT_THAT(asked.trial(0).at("nccl").dump(),
+              HasSubstr(R"("name":"NCCL_IB_DISABLE","value":"1","from_user":true)"));
+}
+
+TEST(AllReduce, RanksWithDifferentNcclsRunNothing) {
+  Ranks ranks(quick("allreduce"));
+  ranks.logs().write("my [env]/lib/python3.12/site-packages/nvidia/nccl/lib/libnccl.so.2",
+                     read_file(kStandIns / "libnccl.so.2") + "22809");
+  ranks.start({}, {"--nccl=~/my [env]"});
+  EXPECT_THAT(ranks.start_rest().trial(0).at("detail"),
+              AllOf(HasSubstr("2.28.9"), HasSubstr("2.30.7")));
+  EXPECT_EQ(ranks.exit_code(1), 125);
+}
+
+TEST(AllReduce, AnNcclThatWasNamedIsNeverReplacedByTheSystems) {
+  for (const char* name :
+       {"--nccl=/absent/libnccl.so.2", "--nccl=/usr/share", "--nccl=python-absent"}) {
+    EXPECT_THAT(gist(Ranks(quick("allreduce", {name})).start_rest().trial(0)),
+                HasSubstr("error at load-nccl"))
+        << name;
+  }
+}
+
+TEST(Graph, PassesColdAndWarm) {
+  Ranks ranks(quick("graph"));
+  EXPECT_EQ(ranks.start_rest().exit_code(0), 0);
+  EXPECT_EQ(gist(ranks.trial(1, 1)), "pass at replay by null: ");
+}
+
+TEST(Graph, ConnectsInsideTheCaptureOnlyWhenCold) {
+  Ranks ranks(quick("graph"));
+  ranks.start_rest({{"STAND_IN_FAULT", "enomem"}, {"STAND_IN_FAULT_RANK", "1"}});
+  EXPECT_EQ(gist(ranks.trial(0, 0)), "fail at capture by 1: ENOMEM");
+  EXPECT_EQ(gist(ranks.trial(0, 1)), "fail at first-collective by 1: ENOMEM");
+}
+
+TEST(Graph, NamesTheStageThatFailed) {
+  for (const auto& [fault, stage] : {std::pair{"capture", "capture"},
+                                     {"instantiate", "instantiate"},
+                                     {"replays-once", "replay"}}) {
+    const Json trial = Ranks(quick("graph")).start_rest({{"STAND_IN_FAULT", fault}}).trial(0);
+    EXPECT_THAT(gist(trial), HasSubstr(std::string("fail at ") + stage));
+  }
+}
+
+TEST(Joining, SaysWhichRankIsMissingOrDiffers) {
+  Ranks alone(quick("allreduce", {"--timeout=1"}));
+  alone.start();
+  EXPECT_THAT(alone.trial(0).at("detail"), HasSubstr("rank 1 did not reach 127.0.0.1"));
+
+  Ranks unlike(quick("allreduce"));
+  unlike.start({}, {"--size=8K"});
+  unlike.start_rest();
+  for (const std::size_t rank : {0U, 1U})
+    EXPECT_THAT(unlike.trial(rank).at("detail"), HasSubstr("the same options"));
+
+  Ranks twice(quick("allreduce"), 3);
+  twice.start();
+  twice.start();
+  twice.start({}, {"--rank=1"});
+  EXPECT_THAT(twice.trial(0).at("detail"), HasSubstr("two programs were started as rank 1"));
+}
+
+TEST(Joining, AStrayConnectionIsIgnored) {
+  Ranks ranks(quick("allreduce"));
+  ranks.start();
+  const repro::Addresses address = repro::resolve("127.0.0.1", ranks.port());
+  ASSERT_TRUE(eventually([&] {
+    const repro::Fd stray = repro::tcp_socket(*address);
+    return connect(stray.get(), address->ai_addr, address->ai_addrlen) == 0 &&
+           write(stray.get(), "GET / HTTP/1.0\r\n", 16) > 0;
+  }));
+  EXPECT_EQ(ranks.start_rest().exit_code(0), 0);
+}
+
+TEST(Joining, OneRankIsRefusedSinceItRegistersNothing) {
+  const Finished finished = run_command({{kPrograms / "allreduce"}, {{"WORLD_SIZE", "1"}}}, 1min);
+  EXPECT_EQ(exit_code(finished), 125);
+  EXPECT_THAT(finished.errors, HasSubstr("--ranks"));
+}
+
+TEST(GpuTest, PassesWithTheStandInsAndFailsOnAWrongSum) {
+  const TempDir logs;
+  Command script{{KREPRO_BUILD_DIR "/gpu-test/run"},
+                 {{"LD_LIBRARY_PATH", kStandIns}, {"OUT", logs.path()}}};
+  const Finished healthy = run_command(script, 100s);
+  EXPECT_TRUE(healthy.succeeded()) << healthy.output;
+  script.environment["STAND_IN_FAULT"] = "wrong-sum";
+  EXPECT_EQ(exit_code(run_command(script, 100s)), 1);
+}
+
+}  // namespace
+}  // namespace krepro
