@@ -85,8 +85,8 @@ class NcclTest {
     const std::string subsystems = settings.value("NCCL_DEBUG_SUBSYS");
     settings.insist("NCCL_DEBUG", "INFO");
     settings.insist("NCCL_DEBUG_SUBSYS", subsystems.empty() || subsystems.starts_with('^')
-                                             ? "INIT,NET,ENV"
-                                             : "INIT,NET,ENV," + subsystems);
+                                             ? "INIT,BOOTSTRAP,NET,ENV"
+                                             : "INIT,BOOTSTRAP,NET,ENV," + subsystems);
     settings.insist("NCCL_DEBUG_FILE", "/proc/self/fd/1");
     settings.insist("NCCL_TOPO_DUMP_FILE", topology_path());
     settings.insist("NCCL_TOPO_DUMP_FILE_RANK", std::to_string(turn.rank()));
