@@ -24,7 +24,7 @@ find_library(ZLIB_STATIC libz.a REQUIRED)
 include(cmake/Helpers.cmake)
 
 # In the order that data flows. Each may use only those before it.
-foreach(folder base repro collectors diagnosis agent lab nodes matrix reports cli)
+foreach(folder base repro collectors diagnosis agent helper lab nodes matrix reports cli)
   add_subdirectory(${folder})
 endforeach()
 

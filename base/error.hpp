@@ -16,6 +16,9 @@ class Error : public std::runtime_error {
   /// The same error, said of a place such as "matrix.toml:7".
   Error at(const std::string& place) const { return Error(place + ": " + what()); }
 
+  /// One that another process has worded already.
+  static Error relayed(const std::string& message) { return Error(message); }
+
  private:
   explicit Error(const std::string& message) : std::runtime_error(message) {}
 };

@@ -45,6 +45,9 @@ struct ScratchFolder {
     fs::remove_all(path);
     fs::create_directories(path);
   }
+  /// For a folder that was just made.
+  enum AsItIs { kAsItIs };
+  ScratchFolder(fs::path where, AsItIs) : path(std::move(where)) {}
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
   ~ScratchFolder() {

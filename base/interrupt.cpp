@@ -1,5 +1,6 @@
 #include "base/interrupt.hpp"
 
+#include <poll.h>
 #include <sys/eventfd.h>
 
 #include <atomic>
@@ -29,6 +30,12 @@ int interrupt_fd() { return wake_up; }
 
 void throw_if_interrupted() {
   if (caught_signal != 0) throw Interrupted{caught_signal};
+}
+
+void pause_for(std::chrono::milliseconds time) {
+  pollfd interrupt{interrupt_fd(), POLLIN, 0};
+  poll(&interrupt, 1, static_cast<int>(time.count()));
+  throw_if_interrupted();
 }
 
 }  // namespace krepro

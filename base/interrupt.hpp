@@ -1,6 +1,8 @@
 // Turns Ctrl-C into an exception in every waiting thread, so that destructors stop all children.
 #pragma once
 
+#include <chrono>
+
 namespace krepro {
 
 /// Not a std::exception, so that nothing mistakes it for a fault of a node and records it.
@@ -15,5 +17,8 @@ void catch_interrupts();
 int interrupt_fd();
 
 void throw_if_interrupted();
+
+/// A sleep that heeds them.
+void pause_for(std::chrono::milliseconds time);
 
 }  // namespace krepro

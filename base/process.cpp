@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -164,6 +165,18 @@ Finished run_command(const Command& command, Clock::duration limit) {
   child.close_input();
   const std::optional<ExitStatus> status = child.wait(after(limit));
   return {status, child.output(), child.errors()};
+}
+
+ExitStatus run_in_foreground(const Command& command) {
+  std::vector<std::string> argv = command.argv;
+  std::vector<char*> words(argv.size() + 1);
+  std::ranges::transform(argv, words.begin(), [](std::string& word) { return word.data(); });
+  pid_t pid = -1;
+  if (const int error = posix_spawnp(&pid, words[0], nullptr, nullptr, words.data(), environ))
+    throw_errno(argv[0], error);
+  int status = 0;
+  if (waitpid(pid, &status, 0) < 0) throw_errno(argv[0]);
+  return WIFEXITED(status) ? ExitStatus{WEXITSTATUS(status), {}} : ExitStatus{{}, WTERMSIG(status)};
 }
 
 std::optional<fs::path> find_program(const std::string& name) {

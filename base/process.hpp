@@ -87,6 +87,9 @@ BOOST_DESCRIBE_STRUCT(Finished, (), (status, output, errors))
 /// Runs `command` with no input.
 Finished run_command(const Command& command, Clock::duration limit);
 
+/// With our own terminal and streams, and no deadline: for a program that asks the user something.
+ExitStatus run_in_foreground(const Command& command);
+
 /// Looks on PATH, then in the sbin folders that a user's PATH may lack.
 std::optional<fs::path> find_program(const std::string& name);
 

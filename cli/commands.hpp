@@ -5,7 +5,7 @@
 
 namespace krepro {
 
-enum class ExitCode { pass = 0, fail = 1, refused = 2, inconclusive = 3 };
+enum class ExitCode { pass = 0, fail = 1, refused = 2, inconclusive = 3, needs_a_person = 4 };
 
 struct RunCommand {
   std::optional<std::string> config;
@@ -13,6 +13,7 @@ struct RunCommand {
   std::optional<std::string> out;
   std::optional<std::size_t> jobs;
   bool plan_only = false;
+  bool yes = false;
 
   ExitCode execute(bool json) const;
 };
@@ -20,6 +21,35 @@ struct RunCommand {
 struct ResumeCommand {
   std::string run = "latest";
   std::optional<std::size_t> jobs;
+  bool yes = false;
+  bool at_boot = false;  ///< started by the node that the controller is on
+
+  ExitCode execute(bool json) const;
+};
+
+struct NodeNames {
+  std::vector<std::string> nodes;
+  std::optional<std::string> ssh_config;
+};
+
+struct SetupCommand {
+  NodeNames names;
+  bool remove = false;
+  bool yes = false;
+
+  ExitCode execute(bool json) const;
+};
+
+struct StatusCommand {
+  NodeNames names;
+  bool follow = false;
+
+  ExitCode execute(bool json) const;
+};
+
+struct RestoreCommand {
+  NodeNames names;
+  bool yes = false;
 
   ExitCode execute(bool json) const;
 };

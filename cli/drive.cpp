@@ -1,19 +1,18 @@
 #include "cli/drive.hpp"
 
+#include <csignal>
 #include <iostream>
 
+#include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "cli/progress.hpp"
 #include "matrix/backend.hpp"
+#include "nodes/fleet.hpp"
 #include "reports/json_report.hpp"
 #include "reports/terminal.hpp"
 
 namespace krepro {
 namespace {
-
-fs::path node_programs() {
-  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "libexec/krepro";
-}
 
 std::string command_on(const char* subcommand, const RunFolder& folder) {
   return shell_line({"krepro", subcommand, folder.path});
@@ -26,7 +25,7 @@ void finish_run(Journal& journal, const RunFolder& folder, const DriveOptions& o
   if (!work_remains(record.header.plan, record.history)) return;
   Clusters clusters;
   try {
-    clusters = prepare_clusters(record.header.plan, node_programs(), scratch.path, options.jobs);
+    clusters = prepare_clusters(record.header, folder, node_programs(), options.jobs);
   } catch (const std::exception&) {
     if (options.is_new) discard_run(folder);
     throw;
@@ -34,7 +33,10 @@ void finish_run(Journal& journal, const RunFolder& folder, const DriveOptions& o
   const std::size_t lanes = std::clamp<std::size_t>(visits_left(record.header.plan, record.history),
                                                     1, clusters.side_by_side);
   try {
-    run_steps(planner, journal, folder, clusters.make, lanes, Progress(record, lanes));
+    run_steps(planner, journal, folder, clusters.make, lanes, Progress(record, lanes),
+              options.at_boot);
+  } catch (const NeedsAPerson& error) {
+    throw NeedsAPerson(error.what() + (" Then run: " + command_on("resume", folder)));
   } catch (const std::exception& error) {
     throw RunStopped(std::string("the run stopped: ") + error.what() +
                      ". Put that right, then run: " + command_on("resume", folder));
@@ -51,6 +53,22 @@ std::string next_step(const RunResult& result, const RunFolder& folder) {
 
 }  // namespace
 
+fs::path node_programs() {
+  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "libexec/krepro";
+}
+
+void confirm(bool yes) {
+  if (yes) return;
+  if (isatty(STDIN_FILENO) == 0)
+    throw Error("there is no terminal on which to ask", "Add --yes to agree");
+  std::cerr << "Go on? [y/N] ";
+  std::string answer;
+  std::getline(std::cin, answer);
+  std::ranges::transform(answer, answer.begin(), [](unsigned char c) { return std::tolower(c); });
+  if (trim(answer) != "y" && trim(answer) != "yes")
+    throw Error("nothing was changed", "Answer y to go on");
+}
+
 bool stdout_takes_colour() {
   const char* no_colour = std::getenv("NO_COLOR");
   return isatty(STDOUT_FILENO) != 0 && (no_colour == nullptr || *no_colour == '\0');
@@ -58,19 +76,34 @@ bool stdout_takes_colour() {
 
 ExitCode drive_run(const RunFolder& folder, const DriveOptions& options) {
   Journal journal(folder.journal());
+  const Plan& plan = journal.record().header.plan;
+  if (plan.reboots()) write_file(folder.controller_pid(), std::to_string(getpid()));
   catch_interrupts();
   try {
     finish_run(journal, folder, options);
-  } catch (const Interrupted&) {
-    std::cerr << "\nStopped, with no guest or test left running.\nNext: "
-              << command_on("resume", folder) << '\n';
+  } catch (const Interrupted& interrupted) {
+    if (plan.reboots() && interrupted.signal == SIGINT) write_file(folder.stop_mark(), "");
+    std::cerr << "\nStopped, with no guest or test left running.\n";
+    if (plan.reboots()) {
+      std::cerr << "The nodes go home by themselves after " << plan.ssh.deadline_s.count()
+                << " s, or now with: krepro restore\n";
+    }
+    std::cerr << "Next: " << command_on("resume", folder) << '\n';
     throw;
+  } catch (const ControllerMustReboot& request) {
+    std::cerr
+        << "This machine reboots now, and the run goes on by itself.\nNext: krepro status -f\n";
+    if (options.json)
+      std::cout << render_json(judge_run(journal.record()), folder.path) << std::flush;
+    request.reboot();
+    return ExitCode::inconclusive;
   }
   const RunResult result = judge_run(journal.record());
   if (options.json) {
     std::cout << render_json(result, folder.path);
   } else {
     std::cout << render_terminal(result, stdout_takes_colour())
+              << (plan.reboots() ? "Every node is home.\n" : "")
               << "Next: " << next_step(result, folder) << '\n';
   }
   if (result.verdict == Verdict::fail) return ExitCode::fail;

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "cli/drive.hpp"
+#include "nodes/fleet.hpp"
 #include "reports/json_report.hpp"
 
 namespace krepro {
@@ -18,27 +19,51 @@ void add_jobs(CLI::App& command, std::optional<std::size_t>& jobs) {
       ->check(CLI::Range(1, 256));
 }
 
+void add_yes(CLI::App& command, bool& yes) {
+  command.add_flag("-y,--yes", yes, "Ask no questions");
+}
+
+void add_ssh_config(CLI::App& command, std::optional<std::string>& file) {
+  command.add_option("--ssh-config", file, "Have ssh read this in place of your own config")
+      ->check(CLI::ExistingFile);
+}
+
+CLI::App* add_on_nodes(CLI::App& app, const char* name, const char* purpose, NodeNames& names) {
+  CLI::App* command = app.add_subcommand(name, purpose);
+  command->add_option("nodes", names.nodes,
+                      "As ssh names them, or local (those of the latest run)");
+  add_ssh_config(*command, names.ssh_config);
+  return command;
+}
+
+/// One that may be given again, for more cells.
+void add_axis(CLI::App& command, const char* name, std::vector<std::string>& values,
+              const char* type, const std::string& help) {
+  command.add_option(name, values, help + "; repeat for more")
+      ->type_name(type)
+      ->allow_extra_args(false);
+}
+
 CLI::App* add_run(CLI::App& app, RunCommand& run) {
   CLI::App& command =
       *app.add_subcommand("run", "Test this machine as it is, or a matrix of kernels");
   PlanOverrides& overrides = run.overrides;
   command.add_option("matrix", run.config, "A TOML matrix file");
-  command
-      .add_option("--qemu", overrides.qemu_kernels,
-                  "Boot this image, .deb or installed release in a guest; repeat for more")
-      ->type_name("IMAGE")
+  command.add_option("--nodes", overrides.nodes, "Real machines, as ssh names them")
+      ->type_name("NODE,...")
+      ->delimiter(',')
       ->allow_extra_args(false);
-  command
-      .add_option("--cmdline", overrides.cmdlines,
-                  "Change boot arguments: kho=off sets, --cmdline=-kho removes, '' is as is; "
-                  "repeat for more")
-      ->type_name("ARGS")
-      ->allow_extra_args(false);
-  command
-      .add_option("--nccl", overrides.nccls,
-                  "A version, system, a libnccl.so.2 or a Python environment; repeat for more")
-      ->type_name("NCCL")
-      ->allow_extra_args(false);
+  add_ssh_config(command, overrides.ssh_config);
+  add_axis(command, "--kernel", overrides.kernels, "KERNEL",
+           "Reboot the nodes into this release or .deb");
+  add_axis(command, "--driver", overrides.drivers, "VERSION",
+           "Switch the nodes to this NVIDIA driver");
+  add_axis(command, "--qemu", overrides.qemu_kernels, "IMAGE",
+           "Boot this image, .deb or installed release in a guest");
+  add_axis(command, "--cmdline", overrides.cmdlines, "ARGS",
+           "Change boot arguments: kho=off sets, --cmdline=-kho removes, '' is as is");
+  add_axis(command, "--nccl", overrides.nccls, "NCCL",
+           "A version, system, a libnccl.so.2 or a Python environment");
   command.add_option("--guests", overrides.guests, "Guests in each cell, on a private network (1)")
       ->check(CLI::Range(1, kMostNodes));
   command
@@ -56,7 +81,7 @@ CLI::App* add_run(CLI::App& app, RunCommand& run) {
   command.add_option("--out", run.out, "Keep the run under this folder")->type_name("DIR");
   add_jobs(command, run.jobs);
   command.add_flag("--plan", run.plan_only, "Show what would run, and stop");
-  command.add_flag("-y,--yes")->description("Ask no questions");
+  add_yes(command, run.yes);
   return &command;
 }
 
@@ -90,7 +115,9 @@ Error explain_misuse(const CLI::App& app, const CLI::ParseError& error) {
 ExitCode dispatch(const std::vector<std::string>& words, bool json) {
   CLI::App app("Reproduces kernel regressions that break RDMA memory registration.", "krepro");
   app.set_version_flag("--version", "krepro " KREPRO_VERSION);
-  app.footer("Exit codes: 0 pass, 1 fail, 2 refused with nothing changed, 3 inconclusive.");
+  app.footer(
+      "Exit codes: 0 pass, 1 fail, 2 refused with nothing changed, 3 inconclusive, 4 a node needs "
+      "a person.");
   app.require_subcommand(1);
 
   RunCommand run;
@@ -100,6 +127,24 @@ ExitCode dispatch(const std::vector<std::string>& words, bool json) {
   CLI::App* resume_app = app.add_subcommand("resume", "Finish a run that was stopped or killed");
   resume_app->add_option("run", resume.run, kRunHelp);
   add_jobs(*resume_app, resume.jobs);
+  add_yes(*resume_app, resume.yes);
+  resume_app->add_flag("--at-boot", resume.at_boot)->group("");
+
+  SetupCommand setup;
+  CLI::App* setup_app = add_on_nodes(
+      app, "setup", "Once, before the first reboot: grant boot and package control", setup.names);
+  setup_app->add_flag("--remove", setup.remove, "Take that away again");
+  add_yes(*setup_app, setup.yes);
+
+  StatusCommand status;
+  CLI::App* status_app =
+      add_on_nodes(app, "status", "Show where the nodes and their run are", status.names);
+  status_app->add_flag("-f,--follow", status.follow, "Until the run is over and they are home");
+
+  RestoreCommand restore;
+  CLI::App* restore_app =
+      add_on_nodes(app, "restore", "Put the nodes back as they were found", restore.names);
+  add_yes(*restore_app, restore.yes);
 
   ReportCommand report;
   CLI::App* report_app = app.add_subcommand("report", "Write a run's bug-report bundle");
@@ -127,6 +172,9 @@ ExitCode dispatch(const std::vector<std::string>& words, bool json) {
     throw explain_misuse(app, error);
   }
   if (run_app->parsed()) return run.execute(json);
+  if (setup_app->parsed()) return setup.execute(json);
+  if (status_app->parsed()) return status.execute(json);
+  if (restore_app->parsed()) return restore.execute(json);
   if (fetch_app->parsed()) return fetch.execute(json);
   return resume_app->parsed() ? resume.execute(json) : report.execute(json);
 }
@@ -150,6 +198,8 @@ int run_main(const std::vector<std::string>& words) {
     // Dying of the signal tells a calling shell script to stop as well.
     std::signal(interrupted.signal, SIG_DFL);
     return std::raise(interrupted.signal);
+  } catch (const NeedsAPerson& error) {
+    return complain(error.what(), ExitCode::needs_a_person, json);
   } catch (const RunStopped& error) {
     return complain(error.what(), ExitCode::inconclusive, json);
   } catch (const std::exception& error) {

@@ -15,7 +15,9 @@ std::string name_of_cell(const Plan& plan, std::size_t cell) {
   const BootTarget target = plan.targets().at(cell);
   const std::string kernel =
       plan.backend == Backend::local ? "this machine" : fs::path(target.kernel).filename().string();
-  return printable(trim(kernel + ' ' + target.cmdline));
+  const std::string name(
+      trim((kernel.empty() ? "the nodes' own kernel" : kernel) + ' ' + target.cmdline));
+  return printable(target.driver.empty() ? name : name + ", driver " + target.driver);
 }
 
 }  // namespace
@@ -34,15 +36,19 @@ void Progress::operator()(const RunRecord& record, const Entry& entry) {
       std::cerr << "  starting " << name_of_cell(plan, boot->cell) << '\n';
     }
   }
-  const auto* home = std::get_if<HomeResult>(&entry);
-  if (home == nullptr || !began_.contains(home->visit)) return;
-  const Clock::duration took = Clock::now() - began_.at(home->visit);
+  std::optional<VisitId> ended;
+  if (const auto* boot = std::get_if<BootResult>(&entry)) ended = boot->visit;
+  if (const auto* test = std::get_if<TestResults>(&entry)) ended = test->visit;
+  if (!ended || !began_.contains(*ended) ||
+      !record.history.visits().at(*ended).finished(plan.tests().size()))
+    return;
+  const Clock::duration took = Clock::now() - began_.at(*ended);
   spent_ += took;
   ++timed_;
   const std::size_t left = visits_left(plan, record.history);
   const std::string estimate =
       left == 0 ? "" : fmt::format("; about {} s left", spent_ * left / (timed_ * lanes_) / 1s);
-  const std::size_t cell = record.history.visits().at(home->visit).step.cell;
+  const std::size_t cell = record.history.visits().at(*ended).step.cell;
   std::cerr << fmt::format("  finished {} in {} s{}\n", name_of_cell(plan, cell), took / 1s,
                            estimate);
 }

@@ -3,6 +3,8 @@
 #include "base/archive.hpp"
 #include "base/error.hpp"
 #include "lab/architecture.hpp"
+#include "matrix/planner.hpp"
+#include "matrix/preflight.hpp"
 #include "nodes/local.hpp"
 #include "nodes/nccl_wheel.hpp"
 #include "nodes/qemu.hpp"
@@ -28,20 +30,45 @@ Cargo gather_cargo(const Plan& plan, const fs::path& programs) {
   return cargo;
 }
 
+void check_unchanged(const PlannedKernel& kernel) {
+  if (kernel.file.empty() ||
+      (fs::exists(kernel.file) && sha256_of_file(kernel.file) == kernel.sha256))
+    return;
+  throw Error(kernel.file + " has changed or gone since this run began",
+              "Put it back, or start a new run");
+}
+
+Clusters prepare_machines(const JournalHeader& run, const RunFolder& folder,
+                          const fs::path& programs) {
+  SshJob job = job_for(run.plan, programs);
+  job.terms.run = run.id;
+  // A unit has none of the environment that says where these are.
+  job.terms.resume = {
+      "env",
+      "XDG_CACHE_HOME=" + xdg_folder("XDG_CACHE_HOME", "~/.cache").parent_path().string(),
+      "XDG_STATE_HOME=" + default_store().parent_path().string(),
+      fs::read_symlink("/proc/self/exe"),
+      "resume",
+      "--at-boot",
+      folder.path};
+  // Each trial may fail, and be tried again by way of home.
+  job.terms.most_resumes = 3 * visits_left(run.plan, History()) + 3;
+  return {[job] { return make_ssh_cluster(job); }};
+}
+
 }  // namespace
 
-Clusters prepare_clusters(const Plan& plan, const fs::path& programs, const fs::path& scratch,
-                          std::optional<std::size_t> jobs) {
+Clusters prepare_clusters(const JournalHeader& run, const RunFolder& folder,
+                          const fs::path& programs, std::optional<std::size_t> jobs) {
+  const Plan& plan = run.plan;
+  std::ranges::for_each(plan.kernels, check_unchanged);
+  if (plan.backend == Backend::ssh) return prepare_machines(run, folder, programs);
   const Cargo cargo = gather_cargo(plan, programs);
   if (plan.backend == Backend::local) {
     return {[programs] { return std::make_unique<LocalCluster>(programs); }};
   }
-  const auto lab = std::make_shared<QemuLab>(plan.qemu, cargo, scratch);
+  const auto lab = std::make_shared<QemuLab>(plan.qemu, cargo, folder.scratch());
   for (const PlannedKernel& kernel : plan.kernels) {
-    if (!fs::exists(kernel.file) || sha256_of_file(kernel.file) != kernel.sha256) {
-      throw Error(kernel.file + " has changed or gone since this run began",
-                  "Put it back, or start a new run");
-    }
     try {
       lab->add_kernel(kernel.name, kernel.file);
     } catch (const std::system_error& error) {

@@ -12,7 +12,7 @@ struct Clusters {
 
 /// Does all that can be done and checked before a boot. `programs` holds the agent and the
 /// reproducers, and `jobs` overrides how many guests' clusters run at once. Throws Error.
-Clusters prepare_clusters(const Plan& plan, const fs::path& programs, const fs::path& scratch,
-                          std::optional<std::size_t> jobs);
+Clusters prepare_clusters(const JournalHeader& run, const RunFolder& folder,
+                          const fs::path& programs, std::optional<std::size_t> jobs);
 
 }  // namespace krepro

@@ -50,6 +50,12 @@ class Gatherer {
       if (visit.step.cell != cell_.asked.target) continue;
       cell_.visits.push_back(visit.step.visit);
       if (visit.boot) visits.push_back(&visit);
+      // A controller on a node cannot record that node's crash.
+      if (visit.ended_by_restart && !visit.finished(tests_.size())) {
+        cell_.doubt =
+            "the controller's own node restarted unasked, which may have been a crash; see its "
+            "journalctl -k";
+      }
       if (visit.boot && !visit.boot->fault) cell_.boot = visit.boot;
     }
     const bool gpu = cell_.boot && std::ranges::any_of(cell_.boot->nodes, has_gpu);
@@ -103,11 +109,11 @@ class Gatherer {
           "the kernel, its arguments or the driver changed during the run; start a new one";
       return false;
     }
+    const auto boot_id = [](const Observed& node) { return node.identity.boot_id.value; };
     // A controller on the node cannot record that node's crash, so a restart may have been one.
-    if (plan_.backend == Backend::local && visit.abandoned_in_test &&
-        boot.nodes.at(0).identity.boot_id.value != latest.nodes.at(0).identity.boot_id.value) {
-      cell_.doubt =
-          "this machine restarted after a test began; see journalctl -k -b -1 for a crash";
+    if (plan_.backend != Backend::qemu && !plan_.reboots() && visit.abandoned_in_test &&
+        !std::ranges::equal(boot.nodes, latest.nodes, {}, boot_id, boot_id)) {
+      cell_.doubt = "a machine restarted after a test began; see journalctl -k -b -1 for a crash";
     }
     return true;
   }

@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include "base/archive.hpp"
+#include "helper/cmdline_edit.hpp"
 #include "lab/guest_kernel.hpp"
+#include "matrix/config_ssh.hpp"
 #include "matrix/config_tests.hpp"
-#include "nodes/cmdline_edit.hpp"
 
 namespace krepro {
 namespace {
@@ -15,9 +16,11 @@ constexpr std::size_t kMostCells = 1024;
 /// Soft-RoCE in emulation moves megabytes a second, not gigabytes.
 constexpr std::uint64_t kGuestTransfer = 4 * kMiB;
 
-constexpr const char* kUseGuests = R"(Boot it in a guest: --qemu IMAGE, or nodes = ["qemu"])";
+constexpr const char* kUseGuests =
+    "Boot it in a guest with --qemu IMAGE, or name your machines in 'nodes'";
 
 PlannedKernel plan_kernel(const std::string& name, const fs::path& base, Backend backend) {
+  if (backend == Backend::ssh) return plan_node_kernel(name, base);
   if (backend == Backend::qemu) {
     const fs::path file = locate_kernel(name, base);
     return {name, file, sha256_of_file(file)};
@@ -30,11 +33,35 @@ PlannedKernel plan_kernel(const std::string& name, const fs::path& base, Backend
 
 std::string plan_cmdline(const std::string& text, Backend backend) {
   const CmdlineEdit checked(text);
+  if (backend == Backend::ssh) check_node_cmdline(text);
   if (backend == Backend::local && !trim(text).empty()) {
     throw Error(fmt::format("this machine is never rebooted, so it cannot take '{}'", text),
                 kUseGuests);
   }
   return text;
+}
+
+std::string plan_driver_for(const std::string& version, Backend backend) {
+  if (backend == Backend::ssh) return plan_driver(std::string(trim(version)));
+  throw Error("drivers are switched only on real machines",
+              "Name them in 'nodes', or leave the driver out");
+}
+
+void plan_nodes(const std::vector<std::string>& names, Plan& plan) {
+  if (names.size() > kMostNodes) throw Error("there are over 8 nodes", "List at most 8");
+  plan.qemu.guests = names.size();
+  plan.ssh.nodes.clear();
+  if (std::ranges::count(names, "qemu") == std::ssize(names)) {
+    plan.backend = Backend::qemu;
+    return;
+  }
+  plan.backend = names == std::vector<std::string>{"local"} ? Backend::local : Backend::ssh;
+  for (const std::string& name : names) {
+    check_node_name(name);
+    if (std::ranges::count(names, name) > 1)
+      throw Error(name + " is listed twice", "List each node once");
+  }
+  plan.ssh.nodes = names;
 }
 
 /// The defaults that depend on what the nodes are.
@@ -54,11 +81,14 @@ class ConfigReader {
   void read(const toml::table& file) {
     if (file.contains("qemu")) plan_.backend = Backend::qemu;
     if (const toml::node* nodes = file.get("nodes")) read_nodes(TomlValue(*nodes, "nodes"));
+    if (!overrides_.nodes.empty()) plan_nodes(overrides_.nodes, plan_);
+    if (!overrides_.qemu_kernels.empty() || overrides_.guests) plan_.backend = Backend::qemu;
     plan_.qemu.guests = overrides_.guests.value_or(plan_.qemu.guests);
     suit_nodes(plan_);
 
     const std::vector<std::pair<std::string, TomlValue::Readers>> tables = {
         {"qemu", qemu()},
+        {"ssh", ssh_keys(plan_.ssh, base_)},
         {"matrix", matrix()},
         {"reg-mr", reg_mr_keys(plan_.reg_mr)},
         {"nccl", nccl_keys(plan_.nccl_test)},
@@ -88,27 +118,16 @@ class ConfigReader {
   }
 
   void read_nodes(const TomlValue& value) {
-    const std::vector<TomlValue> nodes = value.items();
-    const auto backend = nodes.front().choice<Backend>();
-    for (const TomlValue& node : nodes) {
-      if (node.choice<Backend>() != backend || (backend == Backend::local && nodes.size() > 1)) {
-        node.refuse("these nodes cannot form a cluster",
-                    R"(Use ["local"], or "qemu" for each guest)");
-      }
-    }
-    if (nodes.size() > kMostNodes) value.refuse("there are over 8 nodes", "List at most 8");
-    if (overrides_.qemu_kernels.empty() && !overrides_.guests) plan_.backend = backend;
-    plan_.qemu.guests = nodes.size();
+    std::vector<std::string> names;
+    for (const TomlValue& node : value.items()) names.emplace_back(trim(node.text()));
+    value.here([&] { plan_nodes(names, plan_); });
   }
 
   TomlValue::Readers matrix() {
-    const auto no_such_axis = [](const TomlValue& value) {
-      value.refuse("this krepro cannot switch drivers", "Leave the line out");
-    };
     return {
         {"kernel",
          [this](const TomlValue& value) {
-           if (!overrides_.qemu_kernels.empty()) return;
+           if (!overrides_.qemu_kernels.empty() || !overrides_.kernels.empty()) return;
            for (const TomlValue& item : value.items()) {
              const std::string name(trim(item.text()));
              plan_.kernels.push_back(
@@ -127,7 +146,13 @@ class ConfigReader {
          [this](const TomlValue& value) {
            plan_.boots = static_cast<std::size_t>(value.integer(1, kMostBoots));
          }},
-        {"driver", no_such_axis},
+        {"driver",
+         [this](const TomlValue& value) {
+           plan_.drivers = value.set_of([this](const TomlValue& item) {
+             const std::string version = item.text();
+             return item.here([&] { return plan_driver_for(version, plan_.backend); });
+           });
+         }},
         {"nccl",
          [this](const TomlValue& value) {
            if (!overrides_.nccls.empty()) return;
@@ -176,9 +201,14 @@ class ConfigReader {
 };
 
 void apply(const PlanOverrides& overrides, Plan& plan) {
-  for (const std::string& name : overrides.qemu_kernels) {
-    plan.kernels.push_back(plan_kernel(name, ".", plan.backend));
+  for (const auto& names : {overrides.qemu_kernels, overrides.kernels}) {
+    for (const std::string& name : names)
+      plan.kernels.push_back(plan_kernel(name, ".", plan.backend));
   }
+  if (!overrides.drivers.empty()) plan.drivers.clear();
+  for (const std::string& version : overrides.drivers)
+    add_once(plan.drivers, plan_driver_for(version, plan.backend));
+  if (overrides.ssh_config) plan.ssh.config = fs::absolute(expand_home(*overrides.ssh_config));
   if (!overrides.cmdlines.empty()) plan.cmdlines.clear();
   for (const std::string& text : overrides.cmdlines) {
     plan.cmdlines.push_back(plan_cmdline(text, plan.backend));
@@ -214,7 +244,9 @@ void check_whole(const Plan& plan) {
   if (plan.backend == Backend::local && plan.boots > 1) {
     throw Error("this machine is never rebooted, so it has one boot", "Leave 'boots' out");
   }
-  if (plan.kernels.size() * plan.cmdlines.size() * plan.nccls.size() > kMostCells) {
+  if (std::max<std::size_t>(plan.kernels.size(), 1) * plan.cmdlines.size() * plan.drivers.size() *
+          plan.nccls.size() >
+      kMostCells) {
     throw Error(fmt::format("the matrix has over {} cells", kMostCells), "Split it");
   }
   check_tests(plan);
@@ -244,7 +276,6 @@ Config read_config(const fs::path& file) {
 
 Plan make_plan(const std::optional<Config>& config, const PlanOverrides& overrides) {
   Plan plan;
-  if (!overrides.qemu_kernels.empty() || overrides.guests) plan.backend = Backend::qemu;
   const toml::table table = config ? parse_toml(config->text, config->file) : toml::table();
   // Most likely a failed save. Testing this machine in its place would answer another question.
   if (config && table.empty())

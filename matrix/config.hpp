@@ -20,6 +20,10 @@ struct PlanOverrides {
   std::vector<std::string> nccls{};
   std::vector<std::string> tests{};
   Environment environment{};
+  std::vector<std::string> nodes{};
+  std::optional<std::string> ssh_config{};
+  std::vector<std::string> kernels{};
+  std::vector<std::string> drivers{};
 };
 
 /// This process's NCCL_* variables, which users expect to reach the nodes.

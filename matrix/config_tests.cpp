@@ -25,13 +25,6 @@ std::uint64_t read_float_bytes(const TomlValue& value, std::uint64_t least) {
   return bytes;
 }
 
-/// Text is for sh as it stands, and a list is its words.
-std::string read_command(const TomlValue& value) {
-  std::vector<std::string> words;
-  for (const TomlValue& item : value.items()) words.push_back(item.text());
-  return value.is_list() ? shell_line(words) : std::string(trim(words.front()));
-}
-
 std::string read_pattern(const TomlValue& value, bool needs_group) {
   const RE2 pattern(value.text(), RE2::Quiet);
   if (!pattern.ok())
@@ -51,7 +44,7 @@ CustomTest read_custom(const TomlValue& table, const Plan& plan) {
   table.read_table(with_trials_and_timeout(
       test,
       {{"name", [&](const TomlValue& value) { test.name = trim(value.text()); }},
-       {"command", [&](const TomlValue& value) { test.command = read_command(value); }},
+       {"command", [&](const TomlValue& value) { test.command = value.command(); }},
        {"on",
         [&](const TomlValue& value) {
           const auto last = static_cast<std::int64_t>(plan.node_count()) - 1;
@@ -129,7 +122,7 @@ TomlValue::Readers pressure_keys(Plan& plan) {
 }
 
 TomlValue::Readers workload_keys(Plan& plan) {
-  return {{"wrap", [&](const TomlValue& value) { plan.wrap = read_command(value); }},
+  return {{"wrap", [&](const TomlValue& value) { plan.wrap = value.command(); }},
           {"env", [&](const TomlValue& value) { read_environment(value, plan.environment); }},
           {"test", [&](const TomlValue& value) {
              for (const TomlValue& table : value.items()) {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "nodes/cmdline_edit.hpp"
+#include "helper/cmdline_edit.hpp"
 
 namespace krepro {
 namespace {
@@ -12,6 +12,11 @@ std::optional<std::string> find_mismatch(const BootTarget& asked, const Booted& 
   const std::string release = node.identity.release.value.value_or("an unknown kernel");
   if (!booted.expected_release.empty() && release != booted.expected_release) {
     return fmt::format("{} booted in place of {}", release, booted.expected_release);
+  }
+  if (const auto& driver = node.identity.driver.value;
+      !asked.driver.empty() && driver != asked.driver) {
+    return fmt::format("{} loaded in place of {}", driver ? "driver " + *driver : "no driver",
+                       asked.driver);
   }
   const auto& cmdline = node.identity.cmdline.value;
   if (!cmdline) return "its command line cannot be read: " + node.identity.cmdline.unavailable;

@@ -35,7 +35,8 @@ void store(const NodeState& node, const fs::path& folder) {
 
 }  // namespace
 
-Entry Executor::execute(const Step& step) {
+Entry Executor::execute(const Step& step, bool continuing) {
+  continuing_ = continuing;
   return std::visit([this](const auto& held) { return Entry(perform(held)); }, step);
 }
 
@@ -43,7 +44,9 @@ BootResult Executor::perform(const BootStep& step) {
   const fs::path logs = folder_.visit(step.visit);
   BootResult result{step.visit};
   try {
-    result.booted = cluster_->boot(plan_.targets().at(step.cell), logs);
+    const BootTarget target = plan_.targets().at(step.cell);
+    result.booted =
+        continuing_ ? cluster_->continue_boot(target, logs) : cluster_->boot(target, logs);
     for (const auto& node : cluster_->nodes()) {
       const NodeState state = node->inspect();
       store(state, node_folder(logs, result.nodes.size()));

@@ -11,7 +11,8 @@ class Executor {
   Executor(const Plan& plan, RunFolder folder, std::unique_ptr<Cluster> cluster)
       : plan_(plan), folder_(std::move(folder)), cluster_(std::move(cluster)) {}
 
-  Entry execute(const Step& step);
+  /// `continuing` if this step began before the controller's own reboot.
+  Entry execute(const Step& step, bool continuing = false);
 
  private:
   BootResult perform(const BootStep& step);
@@ -21,6 +22,7 @@ class Executor {
   const Plan& plan_;
   RunFolder folder_;
   std::unique_ptr<Cluster> cluster_;
+  bool continuing_ = false;
 };
 
 }  // namespace krepro

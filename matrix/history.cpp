@@ -14,12 +14,17 @@ std::optional<NodeFault> Visit::fault() const {
 }
 
 void History::apply(Entry entry) {
+  handed_over_.reset();
   std::visit([this](auto& held) { take(std::move(held)); }, entry);
 }
 
 void History::take(const Intent& intent) {
   if (const auto* boot = std::get_if<BootStep>(&intent.step)) {
     if (boot->visit != visits_.size()) throw std::logic_error("a boot is out of order");
+    // A cluster that boots again without going home takes on what the last visit owed.
+    for (Visit& earlier : visits_) {
+      if (earlier.step.lane == boot->lane && !earlier.abandoned) earlier.undo.reset();
+    }
     visits_.push_back({*boot});
   }
   Visit& visit = visits_.at(std::visit([](const auto& step) { return step.visit; }, intent.step));
@@ -51,8 +56,15 @@ void History::take(TestResults results) {
 
 void History::take(HomeResult result) { settle<HomeStep>(result.visit).undo.reset(); }
 
-void History::take(Resumed) {
+void History::take(HandedOver) {
+  if (visits_.empty() || !visits_.back().under_way)
+    throw std::logic_error("no step was under way to hand over");
+  handed_over_ = visits_.back().under_way;
+}
+
+void History::take(Resumed resumed) {
   for (Visit& visit : visits_) {
+    visit.ended_by_restart |= resumed.after_restart && visit.undo && !visit.abandoned;
     visit.abandoned |= visit.undo.has_value();
     visit.abandoned_in_test |=
         visit.under_way && std::holds_alternative<TestStep>(*visit.under_way);

@@ -12,6 +12,7 @@ struct Visit {
   std::optional<Step> under_way{};
   bool abandoned = false;  ///< its controller went away before it was home
   bool abandoned_in_test = false;
+  bool ended_by_restart = false;  ///< of the node that its controller was on
 
   /// The fault that ended it, at boot or in a test.
   std::optional<NodeFault> fault() const;
@@ -28,6 +29,9 @@ class History {
 
   const std::vector<Visit>& visits() const { return visits_; }
 
+  /// The step that waits for the controller to come back from its own reboot.
+  const std::optional<Step>& handed_over() const { return handed_over_; }
+
   bool undo_is_owed() const {
     return std::ranges::any_of(visits_, [](const Visit& visit) { return visit.undo.has_value(); });
   }
@@ -37,12 +41,15 @@ class History {
   void take(BootResult result);
   void take(TestResults results);
   void take(HomeResult result);
-  void take(Resumed);
+  void take(Resumed resumed);
+  void take(HandedOver);
+  void take(TakenOver) {}
 
   template <typename Expected>
   Visit& settle(VisitId id);
 
   std::vector<Visit> visits_;
+  std::optional<Step> handed_over_;
 };
 
 }  // namespace krepro

@@ -36,9 +36,20 @@ void add_custom(const Plan& plan, const TestSpec& base, std::vector<TestSpec>& a
 std::vector<BootTarget> Plan::targets() const {
   std::vector<BootTarget> all;
   for (const PlannedKernel& kernel : kernels.empty() ? std::vector<PlannedKernel>(1) : kernels) {
-    for (const std::string& cmdline : cmdlines) all.push_back({kernel.name, cmdline});
+    for (const std::string& cmdline : cmdlines) {
+      for (const std::string& driver : drivers) all.push_back({kernel.name, cmdline, driver});
+    }
   }
   return all;
+}
+
+std::size_t Plan::node_count() const {
+  if (backend == Backend::ssh) return ssh.nodes.size();
+  return backend == Backend::qemu ? qemu.guests : 1;
+}
+
+bool Plan::reboots() const {
+  return backend == Backend::ssh && (boots > 1 || targets() != std::vector<BootTarget>(1));
 }
 
 std::vector<CellSpec> Plan::cells() const {

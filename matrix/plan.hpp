@@ -3,17 +3,20 @@
 
 #include "nodes/cluster.hpp"
 #include "nodes/qemu_settings.hpp"
+#include "nodes/ssh_settings.hpp"
 
 namespace krepro {
 
-BOOST_DEFINE_ENUM_CLASS(Backend, local, qemu)
+BOOST_DEFINE_ENUM_CLASS(Backend, local, qemu, ssh)
 
 struct PlannedKernel {
   std::string name;  ///< as the user gave it
   std::string file{};
   std::string sha256{};
+  std::string release{};            ///< on real machines
+  std::vector<std::string> debs{};  ///< likewise: `file`, and its modules
 };
-BOOST_DESCRIBE_STRUCT(PlannedKernel, (), (name, file, sha256))
+BOOST_DESCRIBE_STRUCT(PlannedKernel, (), (name, file, sha256, release, debs))
 
 /// Cells that differ only in NCCL share their boots.
 struct CellSpec : BootTarget {
@@ -26,10 +29,16 @@ struct CellSpec : BootTarget {
 struct Plan {
   Backend backend = Backend::local;
   QemuSettings qemu;
+  SshSettings ssh;
   std::vector<PlannedKernel> kernels;  ///< empty: as the nodes are now
   std::vector<std::string> cmdlines{""};
+  std::vector<std::string> drivers{""};
   std::vector<std::string> nccls{""};
   std::size_t boots = 1;  ///< of each target
+
+  // As the nodes were found.
+  std::string home_driver;
+  std::map<std::size_t, std::string> skipped;  ///< why each of these targets cannot exist
 
   std::vector<TestKind> built_in{TestKind::reg_mr};
   RegMrTest reg_mr;
@@ -51,10 +60,15 @@ struct Plan {
 
   bool has(TestKind kind) const { return std::ranges::count(built_in, kind) > 0; }
   bool varies_nccl() const { return !nccls.front().empty(); }
-  std::size_t node_count() const { return backend == Backend::qemu ? qemu.guests : 1; }
+  bool varies_driver() const { return !drivers.front().empty(); }
+  std::size_t node_count() const;
+
+  /// True if it reboots real machines.
+  bool reboots() const;
 };
 BOOST_DESCRIBE_STRUCT(Plan, (),
-                      (backend, qemu, kernels, cmdlines, nccls, boots, built_in, reg_mr, nccl_test,
-                       fabric, custom, pressures, floor_percent, wrap, environment))
+                      (backend, qemu, ssh, kernels, cmdlines, drivers, nccls, boots, home_driver,
+                       skipped, built_in, reg_mr, nccl_test, fabric, custom, pressures,
+                       floor_percent, wrap, environment))
 
 }  // namespace krepro

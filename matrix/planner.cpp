@@ -1,34 +1,72 @@
 #include "matrix/planner.hpp"
 
+#include <numeric>
+
 namespace krepro {
+namespace {
+
+/// A kernel that takes the controller's own node down leaves no result, and must not be tried for
+/// ever.
+constexpr std::size_t kMostRestarts = 2;
+
+/// By target, the boots that are still to begin, or with `or_under_way` to finish.
+std::vector<std::size_t> boots_owed(const Plan& plan, std::size_t tests, const History& history,
+                                    bool or_under_way) {
+  std::vector<std::size_t> owed(plan.targets().size(), plan.boots);
+  std::vector<std::size_t> restarts(owed.size());
+  for (const auto& [target, reason] : plan.skipped) owed.at(target) = 0;
+  for (const Visit& visit : history.visits()) {
+    std::size_t& left = owed.at(visit.step.cell);
+    if (visit.finished(tests) || (!visit.abandoned && !or_under_way)) {
+      left -= std::min<std::size_t>(left, 1);
+    } else if (visit.ended_by_restart && ++restarts.at(visit.step.cell) >= kMostRestarts) {
+      left = 0;
+    }
+  }
+  return owed;
+}
+
+/// One driver after another, the nodes' own first, since a switch costs the most. Within that,
+/// every target gets a boot before any gets another, so that a run cut short is still a matrix.
+std::optional<std::size_t> next_target(const Plan& plan, const std::vector<std::size_t>& owed) {
+  const std::vector<BootTarget> targets = plan.targets();
+  const auto precedence = [&](std::size_t target) {
+    const std::string& driver = targets[target].driver;
+    return std::tuple(driver != plan.home_driver, std::ranges::find(plan.drivers, driver),
+                      plan.boots - owed[target]);
+  };
+  std::optional<std::size_t> next;
+  for (std::size_t target = 0; target < targets.size(); ++target) {
+    if (owed[target] > 0 && (!next || precedence(target) < precedence(*next))) next = target;
+  }
+  return next;
+}
+
+}  // namespace
 
 Planner matrix_planner(const Plan& plan) {
-  return [cells = plan.targets().size(), tests = plan.tests().size(), boots = plan.boots](
-             const History& history, std::size_t lane) -> std::optional<Intent> {
-    std::vector<std::size_t> claimed(cells);
+  return [plan, tests = plan.tests().size()](const History& history,
+                                             std::size_t lane) -> std::optional<Intent> {
+    std::optional<Intent> go_home;
     for (const Visit& visit : history.visits()) {
-      const bool ours = visit.abandoned || visit.step.lane == lane;
-      if (visit.undo && !visit.under_way && ours) {
-        if (visit.abandoned || visit.finished(tests)) return Intent{*visit.undo};
+      if (!visit.undo || visit.under_way || (!visit.abandoned && visit.step.lane != lane)) continue;
+      if (!visit.abandoned && !visit.finished(tests))
         return Intent{TestStep{visit.step.visit, visit.tests.size()}};
-      }
-      if (!visit.abandoned || visit.finished(tests)) ++claimed.at(visit.step.cell);
+      go_home = Intent{*visit.undo};
+      // Real machines go from one trial straight to the next.
+      if (visit.abandoned || !plan.reboots()) return go_home;
     }
-    // Every cell gets a boot before any gets another, so that a run cut short is still a matrix.
-    const auto least = std::ranges::min_element(claimed);
-    if (*least >= boots) return std::nullopt;
+    const std::optional<std::size_t> target =
+        next_target(plan, boots_owed(plan, tests, history, false));
+    if (!target) return go_home;
     const VisitId id = history.visits().size();
-    return Intent{BootStep{id, static_cast<std::size_t>(least - claimed.begin()), lane},
-                  HomeStep{id}};
+    return Intent{BootStep{id, *target, lane}, HomeStep{id}};
   };
 }
 
 std::size_t visits_left(const Plan& plan, const History& history) {
-  const std::size_t tests = plan.tests().size();
-  const auto finished = std::ranges::count_if(
-      history.visits(), [&](const Visit& visit) { return visit.finished(tests); });
-  const std::size_t all = plan.targets().size() * plan.boots;
-  return all - std::min(all, static_cast<std::size_t>(finished));
+  const std::vector<std::size_t> owed = boots_owed(plan, plan.tests().size(), history, true);
+  return std::accumulate(owed.begin(), owed.end(), std::size_t{0});
 }
 
 bool work_remains(const Plan& plan, const History& history) {

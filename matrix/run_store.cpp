@@ -1,11 +1,15 @@
 #include "matrix/run_store.hpp"
 
+#include <fcntl.h>
 #include <fmt/chrono.h>
+#include <sys/file.h>
 
+#include <csignal>
 #include <span>
 
 #include "base/embedded.hpp"
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 
 namespace krepro {
 
@@ -63,6 +67,21 @@ void link_into_default_store(const RunFolder& run) {
   std::error_code ignored;
   fs::create_directories(default_store(), ignored);
   fs::create_directory_symlink(run.path, default_store() / run.path.filename(), ignored);
+}
+
+std::optional<pid_t> controller_of(const RunFolder& run) {
+  const Fd journal(open(run.journal().c_str(), O_RDONLY | O_CLOEXEC));
+  if (!journal || flock(journal.get(), LOCK_SH | LOCK_NB) == 0 || !fs::exists(run.controller_pid()))
+    return std::nullopt;
+  return parse_integer<pid_t>(trim(read_file(run.controller_pid())));
+}
+
+void stop_controller(const RunFolder& run) {
+  if (is_run(run.path)) write_file(run.stop_mark(), "");
+  const std::optional<pid_t> controller = controller_of(run);
+  if (!controller || *controller <= 1 || kill(*controller, SIGINT) != 0) return;
+  for (const Deadline deadline = after(1min); controller_of(run) && Clock::now() < deadline;)
+    pause_for(100ms);
 }
 
 void discard_run(const RunFolder& run) {

@@ -15,6 +15,12 @@ struct RunFolder {
   fs::path visits() const { return path / "visits"; }
   fs::path visit(VisitId id) const { return visits() / std::to_string(id); }
 
+  /// What a controller that its node has restarted would have printed.
+  fs::path controller_log() const { return path / "controller.log"; }
+  fs::path controller_pid() const { return path / "controller.pid"; }
+  /// There from when the user stops the run until the user resumes it, so that no boot restarts it.
+  fs::path stop_mark() const { return path / "stopped"; }
+
   /// Unpacked kernels and the like, which can be made again and are in no report.
   fs::path scratch() const { return path / "scratch"; }
 };
@@ -27,6 +33,12 @@ RunFolder create_run(const fs::path& store, const Plan& plan, const std::optiona
 
 /// Lets `latest` and the run's id find a run that is kept outside the default store.
 void link_into_default_store(const RunFolder& run);
+
+/// The process that is working on the run, if one is.
+std::optional<pid_t> controller_of(const RunFolder& run);
+
+/// As Ctrl-C would. Returns once it has ended, or at once if there is none.
+void stop_controller(const RunFolder& run);
 
 /// For a run that was refused before its first step.
 void discard_run(const RunFolder& run);

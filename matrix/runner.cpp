@@ -5,6 +5,7 @@
 
 #include "base/interrupt.hpp"
 #include "matrix/executor.hpp"
+#include "nodes/fleet.hpp"
 
 namespace krepro {
 namespace {
@@ -55,13 +56,25 @@ class Desk {
 }  // namespace
 
 void run_steps(const Planner& planner, Journal& journal, const RunFolder& folder,
-               const ClusterFactory& make_cluster, std::size_t lanes, const Listener& listener) {
-  if (journal.record().history.undo_is_owed()) journal.append(Resumed{});
+               const ClusterFactory& make_cluster, std::size_t lanes, const Listener& listener,
+               bool after_restart) {
+  const std::optional<Step> handed_over = journal.record().history.handed_over();
+  if (handed_over) {
+    journal.append(TakenOver{});
+  } else if (journal.record().history.undo_is_owed()) {
+    journal.append(Resumed{after_restart});
+  }
   Desk desk(planner, journal, listener);
   const auto work = [&](std::size_t lane) {
     try {
       Executor executor(journal.record().header.plan, folder, make_cluster());
-      while (const auto step = desk.claim_step(lane)) desk.settle(executor.execute(*step));
+      try {
+        if (handed_over) desk.settle(executor.execute(*handed_over, true));
+        while (const auto step = desk.claim_step(lane)) desk.settle(executor.execute(*step));
+      } catch (const ControllerMustReboot&) {
+        desk.settle(HandedOver{});
+        throw;
+      }
     } catch (...) {
       desk.fail(std::current_exception());
     }

@@ -80,9 +80,23 @@ BOOST_DESCRIBE_STRUCT(HomeResult, (), (visit))
 /// A new controller took over. No step that was under way will have a result.
 struct Resumed {
   static constexpr const char* kTag = "resumed";
+  bool after_restart = false;  ///< it was started by its node, which had rebooted unasked
 };
-BOOST_DESCRIBE_STRUCT(Resumed, (), ())
+BOOST_DESCRIBE_STRUCT(Resumed, (), (after_restart))
 
-using Entry = std::variant<Intent, BootResult, TestResults, HomeResult, Resumed>;
+/// The step under way needs the controller's own node to reboot, and is to go on after that.
+struct HandedOver {
+  static constexpr const char* kTag = "handed-over";
+};
+BOOST_DESCRIBE_STRUCT(HandedOver, (), ())
+
+/// A new controller goes on with that step.
+struct TakenOver {
+  static constexpr const char* kTag = "taken-over";
+};
+BOOST_DESCRIBE_STRUCT(TakenOver, (), ())
+
+using Entry =
+    std::variant<Intent, BootResult, TestResults, HomeResult, Resumed, HandedOver, TakenOver>;
 
 }  // namespace krepro

@@ -40,6 +40,12 @@ std::string TomlValue::text_or_integer() const {
   return node_.is_integer() ? std::to_string(node_.as_integer()->get()) : text();
 }
 
+std::string TomlValue::command() const {
+  std::vector<std::string> words;
+  for (const TomlValue& item : items()) words.push_back(item.text());
+  return is_list() ? shell_line(words) : std::string(trim(words.front()));
+}
+
 bool TomlValue::flag() const {
   if (!node_.is_boolean())
     refuse(fmt::format("'{}' takes true or false", key_), "Write one, with no quotes");

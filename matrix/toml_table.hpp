@@ -23,6 +23,8 @@ class TomlValue {
 
   std::string text() const;
   std::string text_or_integer() const;
+  /// For sh: text as it stands, or a list of words.
+  std::string command() const;
   bool flag() const;
   std::chrono::seconds timeout() const;
   std::int64_t integer(std::int64_t least, std::int64_t most) const;

@@ -93,7 +93,10 @@ const Tally* CellResult::failing_tally() const {
 CellResult judge_cell(const RunRecord& record, std::size_t cell) {
   const Plan& plan = record.header.plan;
   CellResult result{gather_evidence(plan, record.history, cell), Verdict::fail, {}, {}};
-  if (result.kernel_failure) {
+  if (const auto skipped = plan.skipped.find(result.asked.target); skipped != plan.skipped.end()) {
+    result.verdict = Verdict::skipped;
+    result.reason = skipped->second;
+  } else if (result.kernel_failure) {
     result.reason = *result.kernel_failure;
   } else if (const Tally* failing = result.failing_tally()) {
     result.reason = describe_failures(*failing);
@@ -126,8 +129,11 @@ RunResult judge_run(const RunRecord& record) {
   }
   for (CellResult& cell : run.cells) {
     compare_with_others(cell, run.cells);
-    if (cell.verdict != Verdict::pass && run.verdict != Verdict::fail) run.verdict = cell.verdict;
+    if (cell.verdict == Verdict::fail ||
+        (cell.verdict == Verdict::inconclusive && run.verdict != Verdict::fail))
+      run.verdict = cell.verdict;
   }
+  if (plan.skipped.size() == plan.targets().size()) run.verdict = Verdict::inconclusive;
   for (std::size_t i = 0; i < run.cells.front().tallies.size(); ++i) {
     std::vector<Tally*> alike;
     for (CellResult& cell : run.cells) alike.push_back(&cell.tallies.at(i));

@@ -6,7 +6,7 @@
 
 namespace krepro {
 
-BOOST_DEFINE_ENUM_CLASS(Verdict, inconclusive, pass, fail)
+BOOST_DEFINE_ENUM_CLASS(Verdict, inconclusive, pass, fail, skipped)
 
 struct CellResult : CellEvidence {
   Verdict verdict = Verdict::inconclusive;
@@ -20,7 +20,8 @@ struct CellResult : CellEvidence {
 struct RunResult {
   JournalHeader header;
   std::vector<CellResult> cells;
-  Verdict verdict = Verdict::inconclusive;  ///< fail if any cell does; pass only if all do
+  Verdict verdict =
+      Verdict::inconclusive;  ///< fail if any cell does; pass if all that can exist do
   bool finished = false;
 };
 

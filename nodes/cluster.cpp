@@ -11,7 +11,7 @@ std::vector<TestRun> Cluster::run_test(const TestSpec& spec, const fs::path& log
   TestSpec placed = spec;
   Placement& place = placed.placement;
   place.ranks = taking_part.size();
-  if (is_nccl_version(spec.nccl)) place.fetched_nccl = fetched_nccl(spec.nccl);
+
   if (spec.is_ranked() && place.ranks > 1) {
     const std::optional<std::string> master = first_address();
     if (!master) {
@@ -23,6 +23,7 @@ std::vector<TestRun> Cluster::run_test(const TestSpec& spec, const fs::path& log
   }
   std::map<std::size_t, std::future<TestRun>> running;
   for (const std::size_t node : taking_part) {
+    if (is_nccl_version(spec.nccl)) place.fetched_nccl = fetched_nccl(spec.nccl, node);
     running[node] = std::async(std::launch::async, &Node::run_test, nodes_.at(node).get(), placed,
                                node_folder(logs, node) / name);
     ++place.rank;

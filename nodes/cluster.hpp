@@ -10,10 +10,11 @@ namespace krepro {
 struct BootTarget {
   std::string kernel;
   std::string cmdline;  ///< a CmdlineEdit
+  std::string driver{};
 
   bool operator==(const BootTarget&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(BootTarget, (), (kernel, cmdline))
+BOOST_DESCRIBE_STRUCT(BootTarget, (), (kernel, cmdline, driver))
 
 struct Booted {
   std::string expected_release;  ///< empty if any will do
@@ -31,6 +32,11 @@ class Cluster {
   /// Throws NodeLost. Either way, go_home undoes it.
   virtual Booted boot(const BootTarget& target, const fs::path& logs) = 0;
 
+  /// Finishes a boot that threw ControllerMustReboot, in the process that follows that reboot.
+  virtual Booted continue_boot(const BootTarget& target, const fs::path& logs) {
+    return boot(target, logs);
+  }
+
   /// Puts the nodes back as they were found. Safe to repeat, and from a new process.
   virtual void go_home() { nodes_.clear(); }
 
@@ -46,8 +52,8 @@ class Cluster {
   /// Where the other nodes reach the first. Nothing if they cannot.
   virtual std::optional<std::string> first_address() const = 0;
 
-  /// Where the nodes have this release of NCCL, which prepare_clusters has fetched.
-  virtual fs::path fetched_nccl(const std::string& version) const = 0;
+  /// Where that node has this release of NCCL, which prepare_clusters has fetched.
+  virtual fs::path fetched_nccl(const std::string& version, std::size_t node) const = 0;
 
   void add_node(std::unique_ptr<Node> node) { nodes_.push_back(std::move(node)); }
 

@@ -22,7 +22,7 @@ class LocalNode : public Node {
 
 }  // namespace
 
-fs::path LocalCluster::fetched_nccl(const std::string& version) const {
+fs::path LocalCluster::fetched_nccl(const std::string& version, std::size_t) const {
   return cached_nccl({version, guest_architecture().name});
 }
 

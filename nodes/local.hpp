@@ -14,7 +14,7 @@ class LocalCluster : public Cluster {
 
  private:
   std::optional<std::string> first_address() const override { return "127.0.0.1"; }
-  fs::path fetched_nccl(const std::string& version) const override;
+  fs::path fetched_nccl(const std::string& version, std::size_t node) const override;
 
   fs::path programs_;
 };

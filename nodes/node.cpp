@@ -22,7 +22,10 @@ NodeLost lab_error(const std::string& detail) { return NodeLost({FaultKind::lab_
 }  // namespace
 
 Reply Node::receive(Deadline deadline) {
-  const std::optional<std::string> line = carrier_.read_line(deadline);
+  std::optional<std::string> line = carrier_.read_line(deadline);
+  // A login script may print before the agent does.
+  while (line && !greeted_ && !line->ends_with("\"}")) line = carrier_.read_line(deadline);
+  if (line && !std::exchange(greeted_, true)) line->erase(0, line->find('{'));
   if (!line) throw NodeLost(explain_silence(carrier_.wait(Clock::now())));
   Reply reply;
   try {

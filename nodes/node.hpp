@@ -36,6 +36,7 @@ class Node {
   Expected expect(Deadline deadline);
 
   Child carrier_;
+  bool greeted_ = false;
 };
 
 }  // namespace krepro

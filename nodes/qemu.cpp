@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "helper/cmdline_edit.hpp"
 #include "lab/architecture.hpp"
-#include "nodes/cmdline_edit.hpp"
 #include "nodes/console.hpp"
 #include "nodes/guest_network.hpp"
 
@@ -70,7 +70,7 @@ class QemuLab::Guests : public Cluster {
     return networked_ ? std::optional(kFirstGuestAddress) : std::nullopt;
   }
 
-  fs::path fetched_nccl(const std::string& version) const override {
+  fs::path fetched_nccl(const std::string& version, std::size_t) const override {
     return nccl_in_guest(version);
   }
 

@@ -59,7 +59,10 @@ Json tally_json(const Tally& tally) {
 }
 
 Json asked_json(const CellSpec& cell) {
-  return {{"kernel", cell.kernel}, {"cmdline", cell.cmdline}, {"nccl", cell.nccl}};
+  return {{"kernel", cell.kernel},
+          {"cmdline", cell.cmdline},
+          {"driver", cell.driver},
+          {"nccl", cell.nccl}};
 }
 
 Json cell_json(const RunResult& run, const CellResult& cell) {
@@ -101,7 +104,11 @@ std::string render_json(const RunResult& run, const std::optional<fs::path>& fol
 
 std::string render_plan_json(const Plan& plan) {
   Json cells = Json::array();
-  std::ranges::transform(plan.cells(), std::back_inserter(cells), asked_json);
+  for (const CellSpec& cell : plan.cells()) {
+    cells.push_back(asked_json(cell));
+    cells.back()["skipped"] =
+        plan.skipped.contains(cell.target) ? Json(plan.skipped.at(cell.target)) : Json();
+  }
   return document({{"cells", cells}, {"boots", plan.boots}, {"nodes", plan.node_count()}});
 }
 

@@ -91,9 +91,11 @@ std::vector<Column> test_columns(const RunResult& run) {
 }  // namespace
 
 Table matrix_table(const RunResult& run) {
+  const bool shows_driver = run.header.plan.varies_driver();
   const bool shows_nccl = run.header.plan.varies_nccl();
   const std::vector<Column> columns = test_columns(run);
   Table table = {{"kernel", "boot args", "KHO", "CmaTotal/Free"}};
+  if (shows_driver) table.front().emplace_back("driver");
   if (shows_nccl) table.front().emplace_back("NCCL");
   for (const Column& column : columns) table.front().push_back(column.heading);
   table.front().emplace_back("verdict");
@@ -102,6 +104,9 @@ Table matrix_table(const RunResult& run) {
     std::vector<std::string> row = {
         kernel_name(run, cell), trim(cell.asked.cmdline).empty() ? "as is" : cell.asked.cmdline,
         node != nullptr ? kho_text(*node) : kNothing, node != nullptr ? cma_text(*node) : kNothing};
+    if (shows_driver)
+      row.push_back(node != nullptr ? node->identity.driver.value.value_or("none")
+                                    : cell.asked.driver);
     if (shows_nccl)
       row.push_back(cell.nccl_versions.empty()
                         ? kNothing

@@ -60,8 +60,15 @@ std::string describe_contrast(const RunResult& run, const CellResult& bad, const
     return "it passes with " + nccl_name(cell);
   }
   for (const CellResult& cell : run.cells) {
+    const bool only_driver_differs =
+        cell.asked.kernel == bad.asked.kernel && cell.asked.cmdline == bad.asked.cmdline &&
+        cell.asked.nccl == bad.asked.nccl && cell.asked.driver != bad.asked.driver;
+    if (cell.verdict == Verdict::pass && only_driver_differs)
+      return "it passes with driver " + cell.asked.driver;
+  }
+  for (const CellResult& cell : run.cells) {
     if (cell.verdict != Verdict::pass || cell.asked.kernel != bad.asked.kernel ||
-        cell.asked.nccl != bad.asked.nccl)
+        cell.asked.nccl != bad.asked.nccl || cell.asked.driver != bad.asked.driver)
       continue;
     if (cell.asked == bad.asked) return "another boot of it passes";
     return trim(cell.asked.cmdline).empty() ? "it passes without that"
@@ -105,14 +112,20 @@ std::string kernel_name(const RunResult& run, const CellResult& cell) {
     return other.asked.kernel != cell.asked.kernel && release_of(other) == release;
   });
   if (!release.empty() && !shared) return release;
-  return cell.asked.kernel.empty() ? "this machine's kernel" : cell.asked.kernel;
+  return cell.asked.kernel.empty() ? run.header.plan.backend == Backend::ssh
+                                         ? "the nodes' own kernel"
+                                         : "this machine's kernel"
+                                   : cell.asked.kernel;
 }
 
 std::string cell_name(const RunResult& run, const CellResult& cell) {
   const std::string_view edit = trim(cell.asked.cmdline);
-  std::string name = kernel_name(run, cell) + (edit.empty() ? "" : fmt::format(" with {}", edit));
-  if (cell.asked.nccl.empty()) return name;
-  return name + (edit.empty() ? " with " : " and ") + nccl_name(cell);
+  std::vector<std::string> parts;
+  if (!edit.empty()) parts.emplace_back(edit);
+  if (!cell.asked.driver.empty()) parts.push_back("driver " + cell.asked.driver);
+  if (!cell.asked.nccl.empty()) parts.push_back(nccl_name(cell));
+  return kernel_name(run, cell) +
+         (parts.empty() ? "" : fmt::format(" with {}", fmt::join(parts, ", ")));
 }
 
 Headline headline(const RunResult& run) {
@@ -132,11 +145,15 @@ Headline headline(const RunResult& run) {
   if (const CellResult* open = first_with(run, Verdict::inconclusive)) {
     return {"INCONCLUSIVE", cell_name(run, *open) + ": " + open->reason + '.'};
   }
+  if (good == nullptr) return {"INCONCLUSIVE", "No cell of this matrix can exist."};
+  const auto passed = std::ranges::count(run.cells, Verdict::pass, &CellResult::verdict);
   const std::string subject = run.header.plan.has(TestKind::reg_mr) ? "Registration" : "Every test";
-  return {"PASS", subject + " held up under memory pressure " +
-                      (run.cells.size() == 1 ? "on " + cell_name(run, run.cells.front())
-                                             : fmt::format("in all {} cells", run.cells.size())) +
-                      '.' + first_slowdown(run)};
+  return {"PASS",
+          subject + " held up under memory pressure " +
+              (passed == 1 ? "on " + cell_name(run, *good)
+                           : fmt::format("in all {} cells{}", passed,
+                                         passed < std::ssize(run.cells) ? " that can exist" : "")) +
+              '.' + first_slowdown(run)};
 }
 
 std::string figure_of(const Tally& tally) {
@@ -201,9 +218,10 @@ std::vector<std::string> footnotes(const RunResult& run) {
   std::vector<std::string> notes;
   const std::set<std::string> platforms =
       values_of(run, [](const BootResult& boot, const Identity&) { return boot.booted.platform; });
-  const std::set<std::string> drivers = values_of(run, [](const BootResult&, const Identity& node) {
+  std::set<std::string> drivers = values_of(run, [](const BootResult&, const Identity& node) {
     return node.driver.value ? "driver " + *node.driver.value : "no NVIDIA driver";
   });
+  if (plan.varies_driver()) drivers.clear();
   std::set<std::string> nccls;
   for (const CellResult& cell : run.cells) {
     for (const Tally& tally : cell.tallies) {

@@ -10,7 +10,7 @@ namespace {
 std::string paint(const std::string& text, Verdict verdict, bool colour) {
   if (!colour) return text;
   constexpr std::array kColours = {fmt::terminal_color::yellow, fmt::terminal_color::green,
-                                   fmt::terminal_color::red};
+                                   fmt::terminal_color::red, fmt::terminal_color::blue};
   return fmt::format(fmt::emphasis::bold | fmt::fg(kColours.at(static_cast<std::size_t>(verdict))),
                      "{}", text);
 }
@@ -76,9 +76,21 @@ std::string render_plan(const Plan& plan) {
                          : fmt::format("{}, each with {} of {}; this machine is not changed:\n",
                                        count_of(cells.size(), "cell"), count_of(plan.boots, "boot"),
                                        count_of(plan.node_count(), "guest"));
-  for (const BootTarget& cell : plan.targets()) {
-    if (!cell.kernel.empty())
-      text += "  " + printable(trim(cell.kernel + ' ' + cell.cmdline)) + '\n';
+  if (plan.backend == Backend::ssh) {
+    text = printable(fmt::format("On {}{}:", fmt::join(plan.ssh.nodes, ", "),
+                                 plan.reboots() ? ", " + count_of(cells.size(), "cell")
+                                                : " as they are, with no reboot")) +
+           '\n';
+  }
+  const std::vector<BootTarget> targets = plan.targets();
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const BootTarget& target = targets[i];
+    if (target == BootTarget{} && targets.size() == 1) break;
+    std::string line(
+        trim((target.kernel.empty() ? "their own kernel" : target.kernel) + ' ' + target.cmdline));
+    if (!target.driver.empty()) line += ", driver " + target.driver;
+    if (plan.skipped.contains(i)) line += "  # skipped: " + plan.skipped.at(i);
+    text += "  " + printable(line) + '\n';
   }
   for (const TestSpec& test : plan.tests()) {
     const std::string nccl = is_nccl_version(test.nccl) ? "  # with NCCL " + test.nccl : "";

@@ -16,9 +16,10 @@ add_executable(unit_tests
   cli/cli_test.cpp
   collectors/collectors_test.cpp collectors/tracker_test.cpp
   diagnosis/diagnosis_test.cpp
+  helper/candidates_test.cpp helper/grub_test.cpp helper/hazards_test.cpp
   lab/lab_test.cpp
   matrix/config_test.cpp matrix/journal_test.cpp matrix/verdict_test.cpp
-  matrix/ranked_verdict_test.cpp
+  matrix/machines_test.cpp matrix/ranked_verdict_test.cpp
   nodes/nodes_test.cpp nodes/nccl_wheel_test.cpp
   reports/reports_test.cpp
   repro/declarations_test.cpp repro/nccl_rules_test.cpp repro/ranks_test.cpp repro/repro_test.cpp
@@ -65,3 +66,8 @@ add_executable(e2e_tests
 target_link_libraries(e2e_tests PRIVATE test_support)
 add_dependencies(e2e_tests leak_regions)
 gtest_discover_tests(e2e_tests PROPERTIES LABELS e2e TIMEOUT 1800)
+
+add_executable(pair_tests pair/pair.cpp pair/faults_test.cpp pair/runs_test.cpp)
+target_link_libraries(pair_tests PRIVATE test_support)
+gtest_discover_tests(pair_tests TEST_FILTER Pair.* PROPERTIES LABELS e2e TIMEOUT 1800 COST 1000)
+gtest_discover_tests(pair_tests TEST_FILTER PairSoak* PROPERTIES LABELS soak TIMEOUT 3600)

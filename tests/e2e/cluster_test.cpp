@@ -45,10 +45,11 @@ TEST(Clusters, FourGuestsFindEveryTwinOfASwitchlessRing) {
 }
 
 TEST(Clusters, ALinkThatIsDownAccusesNoKernel) {
-  const GuestRun run("tests = ['reg-mr', 'fabric']\n" +
-                         with_setup("[ $RANK = 0 ] || { rdma link delete rxe0; ip link add loose type "
-                                    "dummy; rdma link add rxe0 type rxe netdev loose; }"),
-                     {"--qemu", kho_off_kernel(), "--guests", "2", "--trials", "1"});
+  const GuestRun run(
+      "tests = ['reg-mr', 'fabric']\n" +
+          with_setup("[ $RANK = 0 ] || { rdma link delete rxe0; ip link add loose type "
+                     "dummy; rdma link add rxe0 type rxe netdev loose; }"),
+      {"--qemu", kho_off_kernel(), "--guests", "2", "--trials", "1"});
   EXPECT_THAT(run.cell().outcome(), has_verdict("inconclusive", "rank 1 has no live RoCE port"));
 }
 

@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "nodes/cmdline_edit.hpp"
+#include "helper/cmdline_edit.hpp"
 #include "nodes/console.hpp"
 #include "tests/support/support.hpp"
 

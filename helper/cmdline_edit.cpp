@@ -1,4 +1,4 @@
-#include "nodes/cmdline_edit.hpp"
+#include "helper/cmdline_edit.hpp"
 
 #include <fmt/format.h>
 

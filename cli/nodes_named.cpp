@@ -1,0 +1,38 @@
+#include "cli/nodes_named.hpp"
+
+#include "base/error.hpp"
+#include "matrix/config_ssh.hpp"
+#include "nodes/host.hpp"
+
+namespace krepro {
+
+std::optional<RunFolder> latest_run_on_nodes() {
+  try {
+    RunFolder run = find_run("latest");
+    if (read_journal(run.journal()).header.plan.backend == Backend::ssh) return run;
+    return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;  // the nodes keep what is needed to put them back
+  }
+}
+
+SshSettings find_nodes(const NodeNames& names) {
+  SshSettings settings;
+  if (const auto run = latest_run_on_nodes())
+    settings = read_journal(run->journal()).header.plan.ssh;
+  if (names.ssh_config) settings.config = fs::absolute(expand_home(*names.ssh_config));
+  for (const std::string& name : names.nodes) check_node_name(name);
+  if (!names.nodes.empty()) {
+    settings.nodes.clear();
+    for (const std::string& name : names.nodes) add_once(settings.nodes, name);
+  } else if (fs::exists(kSessionFolder)) {
+    if (const auto held = Host("local", "").ask(LookRequest{}).held) settings.nodes = held->nodes;
+    std::ranges::replace(settings.nodes, read_value("/proc/sys/kernel/hostname"),
+                         std::string("local"));
+  }
+  if (settings.nodes.empty())
+    throw Error("no nodes are named, and the latest run had none", "Name them as you would to ssh");
+  return settings;
+}
+
+}  // namespace krepro

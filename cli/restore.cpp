@@ -1,0 +1,39 @@
+#include <iostream>
+
+#include "base/interrupt.hpp"
+#include "cli/drive.hpp"
+#include "cli/nodes_named.hpp"
+#include "nodes/fleet.hpp"
+#include "reports/status.hpp"
+
+namespace krepro {
+
+ExitCode RestoreCommand::execute(bool json) const {
+  Fleet fleet(find_nodes(names));
+  std::vector<NodeStatus> nodes = look_at_nodes(fleet);
+  if (!std::ranges::all_of(nodes, &NodeStatus::is_home)) {
+    std::cerr << render_nodes(nodes)
+              << "This stops their run, reboots them into their own kernels if need be, and puts "
+                 "their\nboot settings, packages and holds back.\n";
+    confirm(yes);
+    catch_interrupts();
+    for (const NodeStatus& node : nodes) {
+      if (node.position && node.position->held)
+        stop_controller({default_store() / node.position->held->run});
+    }
+    try {
+      fleet.bring_home("");
+    } catch (const ControllerMustReboot& request) {
+      std::cerr << "This machine reboots now, and then finishes by itself. Afterwards, run: krepro "
+                   "status\n";
+      if (json) std::cout << render_status_json(std::nullopt, nodes) << std::flush;
+      request.reboot();
+      return ExitCode::inconclusive;
+    }
+    nodes = look_at_nodes(fleet);
+  }
+  std::cout << (json ? render_status_json(std::nullopt, nodes) : render_nodes(nodes));
+  return ExitCode::pass;
+}
+
+}  // namespace krepro

@@ -1,0 +1,47 @@
+#include "reports/status.hpp"
+
+#include <iostream>
+
+#include "base/interrupt.hpp"
+#include "cli/drive.hpp"
+#include "cli/nodes_named.hpp"
+#include "matrix/planner.hpp"
+
+namespace krepro {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::optional<RunStatus> look_at_run(const std::vector<std::string>& nodes) {
+  const std::optional<RunFolder> folder = latest_run_on_nodes();
+  if (!folder) return std::nullopt;
+  const RunRecord record = read_journal(folder->journal());
+  const Plan& plan = record.header.plan;
+  if (std::ranges::find_first_of(nodes, plan.ssh.nodes) == nodes.end()) return std::nullopt;
+  return RunStatus{folder->path, judge_run(record), visits_left(plan, record.history),
+                   work_remains(plan, record.history), controller_of(*folder).has_value()};
+}
+
+}  // namespace
+
+ExitCode StatusCommand::execute(bool json) const {
+  Fleet fleet(find_nodes(names));
+  catch_interrupts();
+  for (std::string shown;; pause_for(5s)) {
+    const std::vector<NodeStatus> nodes = look_at_nodes(fleet);
+    const std::optional<RunStatus> run = look_at_run(fleet.settings().nodes);
+    const bool is_running = run && run->has_controller;
+    const bool needs_a_person = std::ranges::any_of(nodes, [&](const NodeStatus& node) {
+      return node.position ? !node.position->trouble.empty() : !is_running && !follow;
+    });
+    const bool is_last = !follow || needs_a_person ||
+                         (!is_running && std::ranges::all_of(nodes, &NodeStatus::is_home));
+    const std::string text = (run ? render_run_status(*run) : "") + render_nodes(nodes);
+    if (std::exchange(shown, text) != text) (json ? std::cerr : std::cout) << text << std::flush;
+    if (!is_last) continue;
+    std::cout << (json ? render_status_json(run, nodes) : next_after_status(run, nodes));
+    return needs_a_person ? ExitCode::needs_a_person : ExitCode::pass;
+  }
+}
+
+}  // namespace krepro

@@ -1,0 +1,11 @@
+krepro_library(helper
+  SOURCES boot_files.cpp candidates.cpp cmdline_edit.cpp dpkg.cpp grub.cpp hazards.cpp
+          operations.cpp protocol.cpp session.cpp system.cpp transaction.cpp units.cpp
+  USES collectors
+  PRIVATELY ${ZLIB_STATIC})
+
+# Static, since it must still run when a half-done upgrade has broken the node's libraries.
+add_executable(krepro-helper main.cpp)
+target_link_libraries(krepro-helper PRIVATE helper)
+target_link_options(krepro-helper PRIVATE -static LINKER:--gc-sections $<$<CONFIG:Release>:-s>)
+set_target_properties(krepro-helper PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KREPRO_NODE_PROGRAMS})

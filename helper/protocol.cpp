@@ -1,0 +1,29 @@
+#include "helper/protocol.hpp"
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+
+namespace krepro {
+namespace {
+
+std::string stamped(Json message) {
+  message["krepro"] = KREPRO_VERSION;
+  return dump_json(message) + '\n';
+}
+
+Json checked(std::string_view line) {
+  Json message = parse_json(line);
+  if (message.at("krepro") == KREPRO_VERSION) return message;
+  throw Error("its helper is of another version of krepro", "Run krepro setup again");
+}
+
+}  // namespace
+
+std::string to_line(const HelperRequest& request) { return stamped(request); }
+std::string to_line(const HelperReply& reply) { return stamped(reply); }
+HelperRequest parse_helper_request(std::string_view line) {
+  return checked(line).get<HelperRequest>();
+}
+HelperReply parse_helper_reply(std::string_view line) { return checked(line).get<HelperReply>(); }
+
+}  // namespace krepro

@@ -1,0 +1,154 @@
+// What the controller asks of a node's root helper. A request is JSON on the helper's stdin, and
+// its answer one line of JSON. Each is safe to repeat.
+#pragma once
+
+#include <boost/describe/class.hpp>
+#include <chrono>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace krepro {
+
+constexpr const char* kHelperPath = "/usr/local/libexec/krepro/krepro-helper";
+/// It exists for as long as a run holds the node, and has all that is needed to undo the run.
+constexpr const char* kSessionFolder = "/var/lib/krepro/session";
+/// Touching it tells the node that its controller is still there. It needs no root.
+constexpr const char* kLeaseFile = "/run/krepro-lease";
+
+/// On which a run holds a node.
+struct Terms {
+  std::string run{};
+  std::string user{};
+  std::vector<std::string> nodes{};
+  std::chrono::seconds deadline_s{600};  ///< with no word from the controller, before it goes home
+  std::string after{};                   ///< the user's command, for once it is home
+  std::vector<std::string> resume{};     ///< started after each boot, on the controller's own node
+  std::size_t most_resumes = 0;
+};
+BOOST_DESCRIBE_STRUCT(Terms, (), (run, user, nodes, deadline_s, after, resume, most_resumes))
+
+/// A kernel and a driver. Empty means the node's own.
+struct Wanted {
+  std::string release{};
+  std::string driver{};
+  std::vector<std::string>
+      debs{};  ///< on the node; one of them is the kernel, in place of `release`
+};
+BOOST_DESCRIBE_STRUCT(Wanted, (), (release, driver, debs))
+
+struct Hazard {
+  std::string cause, remedy;
+};
+BOOST_DESCRIBE_STRUCT(Hazard, (), (cause, remedy))
+using Hazards = std::vector<Hazard>;
+
+/// Answered with a Position.
+struct LookRequest {
+  static constexpr const char* kTag = "look";
+  bool settle = false;  ///< in a trial boot, first wait for the driver and the RDMA ports
+};
+BOOST_DESCRIBE_STRUCT(LookRequest, (), (settle))
+
+/// Answered with a Survey. It changes nothing.
+struct SurveyRequest {
+  static constexpr const char* kTag = "survey";
+  std::vector<Wanted> wanted;
+  std::string address;  ///< by which the controller reaches the node
+};
+BOOST_DESCRIBE_STRUCT(SurveyRequest, (), (wanted, address))
+
+/// This and the rest are answered with a Position. It takes the node, and pins its home.
+struct BeginRequest {
+  static constexpr const char* kTag = "begin";
+  Terms terms;
+};
+BOOST_DESCRIBE_STRUCT(BeginRequest, (), (terms))
+
+/// Installs what is wanted, and makes it the next boot, once.
+struct ArmRequest {
+  static constexpr const char* kTag = "arm";
+  Terms terms;
+  Wanted wanted;
+  std::string cmdline;  ///< a CmdlineEdit
+  std::string token;
+};
+BOOST_DESCRIBE_STRUCT(ArmRequest, (), (terms, wanted, cmdline, token))
+
+struct RebootRequest {
+  static constexpr const char* kTag = "reboot";
+};
+BOOST_DESCRIBE_STRUCT(RebootRequest, (), ())
+
+/// Undoes all that it can. If the session remains, the node needs a reboot, and then finishes by
+/// itself.
+struct ReturnRequest {
+  static constexpr const char* kTag = "return";
+  bool will_reboot = false;    ///< even if it need not, as its neighbours do
+  bool forget_resume = false;  ///< the run is not to go on after that reboot
+};
+BOOST_DESCRIBE_STRUCT(ReturnRequest, (), (will_reboot, forget_resume))
+
+using HelperRequest = std::variant<LookRequest, SurveyRequest, BeginRequest, ArmRequest,
+                                   RebootRequest, ReturnRequest>;
+
+/// How far the last one-shot entry got.
+struct Attempt {
+  std::string token{};
+  std::string release{};
+  std::string armed_in{};  ///< a boot id
+  bool entered = false;
+  bool loaded = false;
+  bool deadline_passed = false;  ///< it booted, heard from no controller, and went home
+};
+BOOST_DESCRIBE_STRUCT(Attempt, (), (token, release, armed_in, entered, loaded, deadline_passed))
+
+struct Position {
+  static constexpr const char* kTag = "position";
+  std::string boot_id, release, driver;
+  std::string token;                ///< of this boot; empty unless it is a trial
+  std::vector<std::string> proven;  ///< releases that have booted here
+  std::optional<Terms> held;
+  Attempt attempt;
+  bool returning = false;
+  std::string trouble;  ///< why it could not finish returning
+};
+BOOST_DESCRIBE_STRUCT(Position, (),
+                      (boot_id, release, driver, token, proven, held, attempt, returning, trouble))
+
+/// What it would take to boot one Wanted.
+struct Prospect {
+  std::string release{};
+  std::string missing{};  ///< why this kernel and this driver cannot exist together
+  Hazards hazards{};
+  std::vector<std::string> changes{};  ///< "+name=version" or "-name"
+  bool home_loses_gpu = false;
+};
+BOOST_DESCRIBE_STRUCT(Prospect, (), (release, missing, hazards, changes, home_loses_gpu))
+
+struct Survey {
+  static constexpr const char* kTag = "survey";
+  std::string release, driver;  ///< home's
+  std::vector<std::string> proven;
+  Hazards hazards;
+  std::vector<Prospect> prospects;
+  bool has_watchdog = false;
+};
+BOOST_DESCRIBE_STRUCT(Survey, (), (release, driver, proven, hazards, prospects, has_watchdog))
+
+struct HelperError {
+  static constexpr const char* kTag = "error";
+  std::string message;
+};
+BOOST_DESCRIBE_STRUCT(HelperError, (), (message))
+
+using HelperReply = std::variant<Position, Survey, HelperError>;
+
+/// Each carries krepro's version, and the parsers throw if it is not ours.
+std::string to_line(const HelperRequest& request);
+std::string to_line(const HelperReply& reply);
+HelperRequest parse_helper_request(std::string_view line);
+HelperReply parse_helper_reply(std::string_view line);
+
+}  // namespace krepro

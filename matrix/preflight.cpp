@@ -1,0 +1,151 @@
+#include "matrix/preflight.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "nodes/nccl_wheel.hpp"
+
+namespace krepro {
+namespace {
+
+/// All at once, so that the user need not find them one run at a time.
+void refuse_hazards(const Plan& plan, const std::vector<Survey>& surveys) {
+  std::vector<std::string> lines;
+  for (std::size_t node = 0; node < surveys.size(); ++node) {
+    Hazards hazards = surveys[node].hazards;
+    for (const Prospect& prospect : surveys[node].prospects) {
+      hazards.insert(hazards.end(), prospect.hazards.begin(), prospect.hazards.end());
+      if (!prospect.missing.empty() && !plan.varies_driver()) {
+        hazards.push_back(
+            {prospect.missing,
+             "Run apt-get update, or name a driver that this kernel has under 'driver'"});
+      } else if (prospect.home_loses_gpu && prospect.missing.empty() &&
+                 !plan.ssh.allow_home_without_gpu) {
+        hazards.push_back({fmt::format("a driver of this run has no module for {}, which would "
+                                       "have no GPU until it is switched back",
+                                       surveys[node].release),
+                           "To accept that, set allow_home_without_gpu = true under [ssh]"});
+      }
+    }
+    for (const Hazard& hazard : hazards) {
+      std::string line = Error(hazard.cause, hazard.remedy).at(plan.ssh.nodes.at(node)).what();
+      if (std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
+    }
+  }
+  if (!lines.empty()) throw Error::relayed(fmt::format("{}", fmt::join(lines, " ")));
+}
+
+void check_controller_can_resume(Fleet& fleet, const fs::path& programs, const fs::path& store) {
+  for (const fs::path& path : {fs::weakly_canonical(fs::absolute(store)), programs}) {
+    for (const char* volatile_folder : {"/tmp/", "/run/", "/dev/shm/"}) {
+      if (!(path / "").string().starts_with(volatile_folder)) continue;
+      throw Error(path.string() + " will not outlast this machine's reboot",
+                  "Keep krepro and its runs (--out) under your home folder");
+    }
+  }
+  for (Host& host : fleet.hosts()) {
+    host.do_without_agent();
+    if (host.is_this_machine()) continue;
+    if (const auto why = host.connect()) {
+      throw Error(fmt::format("after this machine reboots there will be no ssh-agent, and {} "
+                              "refuses a login without one ({})",
+                              host.name(), *why),
+                  "Give it a key with no passphrase, or run krepro from another machine");
+    }
+  }
+}
+
+}  // namespace
+
+SshJob job_for(const Plan& plan, const fs::path& programs) {
+  SshJob job{.settings = plan.ssh, .programs = programs, .reboots = plan.reboots()};
+  std::ranges::copy_if(plan.nccls, std::back_inserter(job.nccl_versions), is_nccl_version);
+  for (const PlannedKernel& kernel : plan.kernels) {
+    job.releases[kernel.name] = kernel.release;
+    if (!kernel.debs.empty()) job.debs[kernel.name] = {kernel.debs.begin(), kernel.debs.end()};
+  }
+  job.terms = {.nodes = plan.ssh.nodes, .deadline_s = plan.ssh.deadline_s, .after = plan.ssh.after};
+  // For a `krepro restore` on another of them.
+  std::ranges::replace(job.terms.nodes, std::string("local"),
+                       read_value("/proc/sys/kernel/hostname"));
+  return job;
+}
+
+Preview judge_surveys(Plan& plan, const std::vector<Survey>& surveys,
+                      std::optional<std::size_t> controller) {
+  refuse_hazards(plan, surveys);
+  Preview preview{
+      controller ? plan.ssh.nodes.at(*controller) : "", surveys.front().release, {}, {}, {}};
+  plan.home_driver = surveys.front().driver;
+  std::set<std::string> proven;
+  for (std::size_t node = 0; node < surveys.size(); ++node) {
+    const Survey& survey = surveys[node];
+    const std::string& name = plan.ssh.nodes.at(node);
+    proven.insert(survey.proven.begin(), survey.proven.end());
+    if ((plan.kernels.empty() && survey.release != preview.home_release) ||
+        (!plan.varies_driver() && survey.driver != plan.home_driver)) {
+      throw Error(
+          fmt::format("{} and {} run different kernels or drivers", plan.ssh.nodes.front(), name),
+          "Name the ones to test under [matrix]");
+    }
+    for (std::size_t target = 0; target < survey.prospects.size(); ++target) {
+      const std::string& missing = survey.prospects[target].missing;
+      if (!missing.empty()) plan.skipped.emplace(target, missing);
+    }
+    if (!survey.has_watchdog) preview.cautions.push_back(name + " has no hardware watchdog");
+    if (node == controller || !plan.ssh.power_cycle.contains(name))
+      preview.cautions.push_back("an early hang of " + name +
+                                 " would need a person to cycle its power");
+  }
+  for (const Survey& survey : surveys) {
+    for (std::size_t target = 0; target < survey.prospects.size(); ++target) {
+      const Prospect& prospect = survey.prospects[target];
+      if (plan.skipped.contains(target)) continue;
+      preview.changes.insert(prospect.changes.begin(), prospect.changes.end());
+      if (proven.insert(prospect.release).second) preview.to_prove.push_back(prospect.release);
+    }
+  }
+  if (!preview.to_prove.empty() && controller && surveys.size() == 1) {
+    throw Error(preview.to_prove.front() +
+                    " has never booted here, and there is no other node to prove it on",
+                "Add a node, or run krepro from another machine");
+  }
+  return preview;
+}
+
+Preview survey_nodes(Plan& plan, Fleet& fleet, const fs::path& programs, const fs::path& store) {
+  fleet.connect();
+  const SshJob job = job_for(plan, programs);
+  for (const Host& host : fleet.hosts()) {
+    for (const std::string& version : job.nccl_versions)
+      fetch_nccl({version, host.facts().architecture});
+  }
+  std::vector<Survey> surveys(fleet.hosts().size());
+  Fleet::for_each(fleet.all(), [&](const Host& host) {
+    host.put_programs(programs);
+    if (!job.reboots) {
+      if (!run_command(host.command(shell_line({"test", "-e", kSessionFolder})),
+                       std::chrono::minutes(1))
+               .succeeded())
+        return;
+      throw Error("another run holds it", "Wait for that run, or end it with krepro restore")
+          .at(host.name());
+    }
+    SurveyRequest request{{}, host.facts().ssh_address};
+    for (const BootTarget& target : plan.targets())
+      request.wanted.push_back(wanted_on(host, job, target));
+    surveys.at(fleet.index_of(host)) = host.survey(request);
+  });
+  if (plan.ssh.before.empty()) fleet.clear_workloads();  // which then only looks
+  if (!job.reboots) return {};
+  const Host* controller = fleet.controller();
+  if (controller != nullptr) {
+    check_controller_can_resume(fleet, programs, store);
+    plan.ssh.controller[controller->name()] = machine_id();
+  }
+  return judge_surveys(
+      plan, surveys,
+      controller != nullptr ? std::optional(fleet.index_of(*controller)) : std::nullopt);
+}
+
+}  // namespace krepro

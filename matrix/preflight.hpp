@@ -1,0 +1,30 @@
+// All that is asked of real machines before anything on them is changed.
+#pragma once
+
+#include <set>
+
+#include "matrix/plan.hpp"
+#include "nodes/ssh.hpp"
+
+namespace krepro {
+
+/// What a run that reboots will do, for the user to agree to.
+struct Preview {
+  std::string controller;  ///< the node that this program runs on, if any
+  std::string home_release;
+  std::vector<std::string> to_prove;  ///< kernels that have not booted on these nodes
+  std::set<std::string> changes;      ///< "+package=version" or "-package"
+  std::vector<std::string> cautions;
+};
+
+SshJob job_for(const Plan& plan, const fs::path& programs);
+
+/// Logs in to the nodes, refuses what is unsafe, and notes in `plan` the cells that cannot exist.
+/// `store` is where the run will be kept. Throws Error.
+Preview survey_nodes(Plan& plan, Fleet& fleet, const fs::path& programs, const fs::path& store);
+
+/// The rules of that, given each node's answer for the plan's targets.
+Preview judge_surveys(Plan& plan, const std::vector<Survey>& surveys,
+                      std::optional<std::size_t> controller);
+
+}  // namespace krepro

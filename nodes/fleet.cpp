@@ -1,0 +1,214 @@
+#include "nodes/fleet.hpp"
+
+#include <fmt/format.h>
+
+#include <future>
+#include <iostream>
+
+#include "base/error.hpp"
+#include "base/interrupt.hpp"
+#include "base/text.hpp"
+
+namespace krepro {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// In a session of its own, so that what it starts may outlive it, and with its output kept out of
+/// the connection, which such a child would hold open.
+std::string detached(const std::string& script) {
+  return R"(out=$(mktemp); )" + shell_line({"setsid", "sh", "-c", script}) +
+         R"( </dev/null >"$out" 2>&1; status=$?; tail -n 5 "$out" >&2; rm "$out"; [ $status = 0 ] || exit $status)";
+}
+
+void tell(const Host& host, const std::string& news) {
+  std::cerr << printable(fmt::format("  {}: {}", host.name(), news)) + '\n';
+}
+
+}  // namespace
+
+Fleet::Fleet(SshSettings settings) : settings_(std::move(settings)) {
+  for (const std::string& name : settings_.nodes) {
+    const auto own = settings_.controller.find(name);
+    hosts_.emplace_back(name, settings_.config,
+                        own != settings_.controller.end() && own->second == machine_id());
+    given_up_[name] = false;
+  }
+}
+
+std::vector<Host*> Fleet::all() {
+  std::vector<Host*> hosts;
+  for (Host& host : hosts_) hosts.push_back(&host);
+  return hosts;
+}
+
+std::size_t Fleet::index_of(const Host& host) const {
+  return static_cast<std::size_t>(std::ranges::find(settings_.nodes, host.name()) -
+                                  settings_.nodes.begin());
+}
+
+Host* Fleet::controller() {
+  const auto found = std::ranges::find_if(hosts_, &Host::is_this_machine);
+  return found != hosts_.end() ? &*found : nullptr;
+}
+
+void Fleet::connect() {
+  std::map<std::string, std::string> by_boot;
+  for (Host& host : hosts_) {
+    if (const auto why = host.connect()) {
+      throw Error(fmt::format("cannot log in to {} ({})", host.name(), *why),
+                  fmt::format("Make `ssh {0} true` work with no question: accept its host key, and "
+                              "run ssh-copy-id {0}",
+                              host.name()));
+    }
+    const auto [other, is_new] = by_boot.emplace(host.facts().boot_id, host.name());
+    if (!is_new)
+      throw Error(fmt::format("{} and {} are one machine", other->second, host.name()),
+                  "List each node once");
+  }
+}
+
+void Fleet::for_each(const std::vector<Host*>& hosts, const std::function<void(Host&)>& action) {
+  std::vector<std::future<void>> running;
+  running.reserve(hosts.size());
+  for (Host* host : hosts)
+    running.push_back(std::async(std::launch::async, action, std::ref(*host)));
+  for (const auto& each : running) each.wait();
+  for (auto& each : running) each.get();
+}
+
+void Fleet::clear_workloads() {
+  constexpr std::string_view kMark = "krepro-gpu-user ";
+  const std::string script = fmt::format(
+      "{}\ntimeout 60 nvidia-smi --query-compute-apps=pid,process_name --format=csv,noheader "
+      "2>/dev/null | sed -n 's/^[0-9]/{}&/p'",
+      settings_.before.empty() ? "" : detached(settings_.before), kMark);
+  for_each(all(), [&](const Host& host) {
+    const std::string user = last_line(host.run(script, "the 'before' command", 15min));
+    if (!user.starts_with(kMark)) return;
+    throw Error(
+        fmt::format("a workload is using the GPU (process {})", user.substr(kMark.size())),
+        "Stop it, or give 'before' and 'after' commands under [ssh] that stop and restart it")
+        .at(host.name());
+  });
+}
+
+void Fleet::restart_workloads() {
+  if (settings_.after.empty()) return;
+  for_each(all(), [&](const Host& host) {
+    const Finished finished = run_command(host.command(detached(settings_.after)), 15min);
+    if (!finished.succeeded()) tell(host, "the 'after' command gave " + finished.describe());
+  });
+}
+
+void Fleet::reboot(const std::vector<Host*>& hosts) {
+  for_each(hosts, [](const Host& host) {
+    if (host.is_this_machine()) return;
+    try {
+      host.ask(RebootRequest{});
+    } catch (const Error&) {
+      return;  // It may go down before it answers. Its boot id will tell.
+    }
+  });
+  if (std::ranges::any_of(hosts, &Host::is_this_machine))
+    throw ControllerMustReboot{[] { Host("local", "").ask(RebootRequest{}); }};
+}
+
+bool Fleet::poll(Host& host, const std::string& left, Clock::duration patience) {
+  for (const Deadline deadline = after(patience);; pause_for(500ms)) {
+    if (!host.connect() && host.facts().boot_id != left) return true;
+    if (Clock::now() > deadline) return false;
+  }
+}
+
+Return Fleet::await(Host& host, const std::string& left) {
+  const std::string before = host.facts().boot_id;
+  bool& given_up = given_up_.at(host.name());
+  const auto how = [&] {
+    return host.facts().boot_id == before ? Return::in_the_same_boot : Return::by_itself;
+  };
+  if (poll(host, left, given_up ? 0s : settings_.deadline_s + settings_.boot_timeout_s))
+    return given_up = false, how();
+  if (!host.connect()) return how();
+  const auto cycle = settings_.power_cycle.find(host.name());
+  if (std::exchange(given_up, true) || cycle == settings_.power_cycle.end())
+    return Return::not_at_all;
+  tell(host, "it has not come back; cycling its power");
+  const Finished cycled = run_command({{"sh", "-c", detached(cycle->second)}}, 10min);
+  if (!cycled.succeeded()) tell(host, "the power_cycle command gave " + cycled.describe());
+  if (!poll(host, left, settings_.boot_timeout_s)) return Return::not_at_all;
+  given_up = false;
+  return Return::after_power_cycle;
+}
+
+void Fleet::bring_home(const std::string& run, bool together) {
+  // A driver may need a reboot more, a node may drop out while it is asked, and one more finds all
+  // done.
+  constexpr int kMostRounds = 5;
+  struct Progress {
+    std::string leaving, problem;
+    bool is_held = false, in_trial = false;
+  };
+  std::map<const Host*, Progress> nodes;
+  for (const Host& host : hosts_) nodes[&host];
+  const auto each_step = [&](const std::vector<Host*>& hosts,
+                             const std::function<void(Host&, Progress&)>& step) {
+    for_each(hosts, [&](Host& host) {
+      try {
+        step(host, nodes.at(&host));
+      } catch (const Error& error) {
+        nodes.at(&host).problem = error.what();
+      }
+    });
+  };
+  std::vector<Host*> pending = all();
+  for (int round = 0; round < kMostRounds && !pending.empty(); ++round) {
+    each_step(pending, [&](Host& host, Progress& node) {
+      if (await(host, std::exchange(node, {}).leaving) == Return::not_at_all) {
+        throw Error(host.name() + " does not answer",
+                    "Cycle its power: it will boot its own kernel and put itself back");
+      }
+      const Position at = host.look();
+      node.is_held = at.held && (run.empty() || at.held->run == run);
+      node.in_trial = node.is_held && !at.token.empty();
+    });
+    // A node that reboots alone can leave its neighbour's port dead.
+    together = (together && round == 0) ||
+               std::ranges::any_of(nodes, [](const auto& node) { return node.second.in_trial; });
+    each_step(pending, [&](Host& host, Progress& node) {
+      if (node.is_held && host.ask(ReturnRequest{together, run.empty()}).held)
+        node.leaving = host.facts().boot_id;
+    });
+    std::erase_if(pending, [&](const Host* host) {
+      return nodes.at(host).leaving.empty() && nodes.at(host).problem.empty();
+    });
+    std::vector<Host*> rebooting = pending;
+    std::erase_if(rebooting, [&](const Host* host) { return nodes.at(host).leaving.empty(); });
+    for (const Host* host : rebooting) tell(*host, "rebooting into its own kernel");
+    reboot(rebooting);
+  }
+  std::vector<std::string> problems;
+  for (const Host* host : pending) {
+    const std::string& problem = nodes.at(host).problem;
+    problems.push_back(problem.empty() ? host->name() + " does not reboot. Reboot it by hand."
+                                       : problem);
+  }
+  if (!problems.empty()) throw NeedsAPerson(fmt::format("{}", fmt::join(problems, " ")));
+}
+
+std::vector<NodeStatus> look_at_nodes(Fleet& fleet) {
+  std::vector<NodeStatus> nodes(fleet.hosts().size());
+  Fleet::for_each(fleet.all(), [&](Host& host) {
+    NodeStatus& node = nodes.at(fleet.index_of(host));
+    node = {host.name(), std::nullopt, host.connect().value_or("")};
+    if (!node.unreachable.empty()) return;
+    try {
+      node.position = host.look();
+    } catch (const Error& error) {
+      node.unreachable = error.what();
+    }
+  });
+  return nodes;
+}
+
+}  // namespace krepro

@@ -1,0 +1,27 @@
+// Where real machines are, and what is about to be done to them.
+#pragma once
+
+#include "matrix/preflight.hpp"
+#include "matrix/verdict.hpp"
+
+namespace krepro {
+
+struct RunStatus {
+  fs::path folder;
+  RunResult result;
+  std::size_t boots_left = 0;
+  bool work_remains = false;
+  bool has_controller = false;
+};
+
+std::string render_run_status(const RunStatus& run);
+std::string render_nodes(const std::vector<NodeStatus>& nodes);
+std::string next_after_status(const std::optional<RunStatus>& run,
+                              const std::vector<NodeStatus>& nodes);
+std::string render_status_json(const std::optional<RunStatus>& run,
+                               const std::vector<NodeStatus>& nodes);
+
+/// The reboots, the packages, the time and the way back. It follows render_plan.
+std::string render_preview(const Plan& plan, const Preview& preview);
+
+}  // namespace krepro

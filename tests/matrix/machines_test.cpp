@@ -1,0 +1,110 @@
+// Planning and judging runs on real machines.
+#include "matrix/preflight.hpp"
+#include "reports/terminal.hpp"
+#include "tests/support/runs.hpp"
+#include "tests/support/support.hpp"
+
+namespace krepro {
+namespace {
+
+Plan machines(std::vector<std::string> drivers = {""}) {
+  Plan plan = small_plan({"-kho", "kho=off"});
+  plan.backend = Backend::ssh;
+  plan.ssh.nodes = {"a", "b"};
+  plan.kernels = {{"6.17"}, {"7.0"}};
+  plan.drivers = std::move(drivers);
+  return plan;
+}
+
+/// The target of each boot, and "home".
+std::vector<std::string> route_of(const Plan& plan) {
+  std::vector<std::string> route;
+  History history;
+  const Planner planner = matrix_planner(plan);
+  const Scene scene(plan);
+  while (const auto intent = planner(history, 0)) {
+    if (const auto* boot = std::get_if<BootStep>(&intent->step))
+      route.push_back(std::to_string(boot->cell));
+    if (std::holds_alternative<HomeStep>(intent->step)) route.emplace_back("home");
+    history.apply(*intent);
+    history.apply(scene.answer(intent->step));
+  }
+  EXPECT_FALSE(work_remains(plan, history));
+  return route;
+}
+
+TEST(Machines, TwelveCellsCostFourTrialBootsAndOneHome) {
+  Plan plan = machines();
+  plan.built_in = {TestKind::allreduce};
+  plan.nccls = {"2.28.9", "2.30.7", "2.31.2"};
+  EXPECT_THAT(plan.cells(), SizeIs(12));
+  EXPECT_THAT(route_of(plan), ElementsAre("0", "1", "2", "3", "home"));
+}
+
+TEST(Machines, EachDriverIsInstalledOnceAndWhatCannotExistIsNotBooted) {
+  Plan plan = machines({"595.84", "580.1"});
+  plan.cmdlines = {""};
+  plan.home_driver = "580.1";
+  plan.boots = 2;
+  plan.skipped = {{0, "no module"}};
+  EXPECT_THAT(route_of(plan), ElementsAre("1", "3", "1", "3", "2", "2", "home"));
+}
+
+TEST(Machines, AHandedOverStepGoesOnOnceAndOnlyOnce) {
+  History history;
+  history.apply(matrix_planner(machines())(history, 0).value());
+  history.apply(HandedOver{});
+  EXPECT_EQ(history.handed_over(), Step(BootStep{}));
+  history.apply(TakenOver{});
+  EXPECT_FALSE(history.handed_over());
+}
+
+TEST(Machines, ASkippedCellIsNeitherAPassNorAFailureAndAWrongDriverCountsForNothing) {
+  Plan plan = machines({"580.1", "595.84"});
+  plan.kernels = {{"7.0"}};
+  plan.cmdlines = {""};
+  plan.skipped = {{1, "no module"}};
+  Scene scene(plan);
+  for (const BufferKind buffer : plan.reg_mr.buffers) scene.set(buffer, Scene::passes(plan));
+  for (Observed& node : scene.boot.nodes) node.identity.driver.value = "580.1";
+  EXPECT_THAT(render_terminal(judge(plan, {scene}), false),
+              AllOf(testing::StartsWith("PASS"), HasSubstr("skipped")));
+  scene.boot.nodes.back().identity.driver.value = "580.2";
+  EXPECT_EQ(judge(plan, {scene}).cells.at(0).reason, "driver 580.2 loaded in place of 580.1");
+  plan.skipped[0] = "no module";
+  EXPECT_EQ(judge(plan, {}).verdict, Verdict::inconclusive);
+}
+
+TEST(Preflight, AMissingModuleSkipsACellOnlyWhereDriversAreAnAxis) {
+  const Survey survey{"6.17", "580.1", {"6.17"}, {}, {{"7.0", "no module"}, {"7.1"}}, true};
+  Plan plan = machines();
+  EXPECT_THAT(error_from([&] {
+                judge_surveys(plan, {survey, survey}, {});
+              }),
+              HasSubstr("b: no module"));
+  plan.drivers = {"595.84"};
+  EXPECT_THAT(judge_surveys(plan, {survey, survey}, 0).to_prove, ElementsAre("7.1"));
+  EXPECT_THAT(plan.skipped, SizeIs(1));
+  EXPECT_THAT(error_from([&] { judge_surveys(plan, {survey}, 0); }),
+              HasSubstr("no other node to prove it on"));
+}
+
+TEST(SharedAddress, IsOnASubnetThatAllHaveAndNeverDockers) {
+  const auto with = [](std::vector<std::string> addresses, std::string ssh = "") {
+    HostFacts facts;
+    facts.addresses = std::move(addresses);
+    facts.ssh_address = std::move(ssh);
+    return facts;
+  };
+  const HostFacts peer = with({"172.17.0.1/16", "10.1.0.2/24", "10.9.0.2/24"});
+  EXPECT_EQ(
+      shared_address({with({"172.17.0.1/16", "10.1.0.1/24", "10.9.0.1/24"}, "10.9.0.1"), peer}),
+      "10.9.0.1");
+  EXPECT_EQ(
+      shared_address({with({"172.17.0.1/16", "10.2.0.1/24", "10.1.0.1/24"}, "10.2.0.1"), peer}),
+      "10.1.0.1");
+  EXPECT_EQ(shared_address({with({"10.2.0.1/24"}, "10.2.0.1"), peer}), "10.2.0.1");
+}
+
+}  // namespace
+}  // namespace krepro

@@ -1,0 +1,139 @@
+#include "tests/pair/pair.hpp"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+namespace krepro {
+namespace {
+
+constexpr const char* kScript = KREPRO_SOURCE_DIR "/tests/pair/pair";
+
+std::string name_of_node(std::size_t node) { return "spark" + std::to_string(node + 1); }
+
+/// GRUB leaves an empty next_entry behind, which means none.
+constexpr const char* kDescribe = R"sh(set -e
+uname -r; cat /proc/cmdline /proc/driver/nvidia/version /usr/share/nvidia/version
+find /boot -xdev ! -name grubenv ! -path '/boot/grub/*-efi/*' ! -path /boot/efi -printf '%p %y %m %l\n' | sort
+find /boot -xdev -type f ! -name grubenv ! -path '/boot/grub/*-efi/*' | sort | xargs cksum
+grub-editenv list | grep -v '=$' || true
+dpkg-query -W -f '${Package} ${Version} ${Status}\n'; cat /var/lib/apt/extended_states | grep -B2 'Installed: 1' | grep Package | sort
+find /etc/systemd/system /etc/apt/apt.conf.d /etc/default/grub.d /lib/modules -maxdepth 2 ! -name 'modules.*' | sort)sh";
+
+}  // namespace
+
+bool in_the_end(const std::function<bool()>& done) {
+  for (const Deadline deadline = after(20min); Clock::now() < deadline;
+       std::this_thread::sleep_for(200ms)) {
+    if (done()) return true;
+  }
+  return false;
+}
+
+std::vector<std::string> outcomes(const Finished& run) {
+  const Json json = parse_json(run.output);
+  if (!json.contains("cells")) throw std::runtime_error(run.errors);
+  std::vector<std::string> all;
+  for (const Json& cell : json.at("cells"))
+    all.push_back(cell.at("verdict").get<std::string>() + ": " +
+                  cell.at("reason").get<std::string>());
+  return all;
+}
+
+Pair::Pair(std::size_t count) : count_(count) {
+  const Finished up = run_command({{kScript, "up", home_.path(), std::to_string(count)},
+                                   {{"PAIR_OWNER", std::to_string(getpid())}}},
+                                  1h);
+  if (!up.succeeded()) throw std::runtime_error(up.errors);
+  const std::string releases = read_file(home_ / "releases");
+  good = split(releases).at(0);
+  bad = split(releases).at(1);
+  for (std::size_t node = 0; node < count; ++node) {
+    Child setup(
+        krepro({"setup", name_of_node(node), "--yes", "--ssh-config", home_ / "ssh_config"}));
+    setup.send("owner\n");
+    setup.close_input();
+    if (!setup.wait(after(10min)).value().succeeded()) throw std::runtime_error(setup.errors());
+    as_root("sync", node);
+    found_.push_back(describe(node));
+  }
+}
+
+Pair::~Pair() {
+  if (testing::Test::HasFailure()) {
+    for (std::size_t node = 0; node < count_; ++node) {
+      std::cout << read_tail(home_ / (name_of_node(node) + ".console"), 2000)
+                << try_as("root", node,
+                          "journalctl -u 'krepro*' | tail -n 20; cat "
+                          "/home/owner/.local/state/krepro/*/controller.log")
+                       .output;
+    }
+  }
+  run_command({{kScript, "down", home_.path()}}, 1min);
+}
+
+Finished Pair::try_as(const std::string& user, std::size_t node, const std::string& script) const {
+  return run_command({{"ssh", "-F", home_ / "ssh_config", "-o", "BatchMode=yes", "-o",
+                       "ConnectTimeout=30", "-o", "ServerAliveInterval=10", "-o",
+                       "ServerAliveCountMax=12", "-l", user, name_of_node(node), script}},
+                     20min);
+}
+
+std::string Pair::as_root(const std::string& script, std::size_t node) const {
+  const Finished finished = try_as("root", node, script);
+  if (!finished.succeeded()) throw std::runtime_error(script + " gave " + finished.describe());
+  return finished.output;
+}
+
+std::string Pair::power_cycle_command(std::size_t node) const {
+  return shell_line({kScript, "power-cycle", home_.path(), name_of_node(node)});
+}
+
+void Pair::power_cycle(std::size_t node) const {
+  ASSERT_TRUE(run_command({{"sh", "-c", power_cycle_command(node)}}, 1min).succeeded());
+}
+
+void Pair::at_shutdown(const std::string& script) const {
+  as_root(shell_line({"systemd-run", "--remain-after-exit",
+                      "--property=ExecStop=/bin/sh -c \"" + script + '"', "true"}));
+}
+
+std::string Pair::matrix(const std::string& axes, const std::string& ssh) const {
+  return fmt::format(
+      "nodes = {}\ntests = 'reg-mr'\n[reg-mr]\ntrials = 1\n[pressure]\nkinds = "
+      "'ballast'\n[matrix]\n{}\n[ssh]\nconfig = 'ssh_config'\n{}\n",
+      count_ == 1 ? "'spark1'" : "['spark1', 'spark2']", axes, ssh);
+}
+
+Command Pair::krepro(std::vector<std::string> arguments) const {
+  return krepro_command(home_, std::move(arguments));
+}
+
+Command Pair::run(const std::string& matrix) const {
+  return krepro({"run", home_.write("matrix.toml", matrix), "--yes", "--json"});
+}
+
+std::size_t Pair::count_in_journal(std::string_view text) const {
+  const std::vector<fs::path> runs = list_directory(home_ / "krepro");
+  if (runs.empty() || !fs::exists(runs.back() / "journal.jsonl")) return 0;
+  const std::string journal = read_file(runs.back() / "journal.jsonl");
+  return static_cast<std::size_t>(
+      std::ranges::count_if(split_lines(journal), [&](auto line) { return contains(line, text); }));
+}
+
+std::string Pair::describe(std::size_t node) const { return as_root(kDescribe, node); }
+
+void Pair::expect_as_found() const {
+  for (std::size_t node = 0; node < count_; ++node) {
+    ASSERT_TRUE(in_the_end([&] {
+      if (try_as("root", node,
+                 "! test -e /var/lib/krepro/session && ! grep -q krepro /proc/cmdline")
+              .succeeded())
+        return true;
+      return std::this_thread::sleep_for(3s), false;
+    }));
+    EXPECT_EQ(describe(node), found_[node]) << name_of_node(node);
+  }
+}
+
+}  // namespace krepro

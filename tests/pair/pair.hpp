@@ -1,0 +1,55 @@
+// Fresh nodes with UEFI, GRUB, systemd, sshd, sudo and apt, and the real krepro run against them.
+#pragma once
+
+#include "base/json.hpp"
+#include "tests/support/support.hpp"
+
+namespace krepro {
+
+class Pair {
+ public:
+  /// Boots them, runs krepro setup with sudo's password, and notes how each is.
+  explicit Pair(std::size_t count);
+  Pair(const Pair&) = delete;
+  Pair& operator=(const Pair&) = delete;
+  ~Pair();
+
+  std::string good, bad;  ///< the release that is installed, and the newer one that apt has
+
+  Finished try_as(const std::string& user, std::size_t node, const std::string& script) const;
+  /// Its stdout, once it has succeeded.
+  std::string as_root(const std::string& script, std::size_t node = 0) const;
+  void power_cycle(std::size_t node = 0) const;
+  std::string power_cycle_command(std::size_t node = 0) const;
+
+  /// Has the node run `script` once, as it next shuts down.
+  void at_shutdown(const std::string& script) const;
+
+  /// A matrix with one trial of reg-mr, and these further lines under [matrix] and [ssh].
+  std::string matrix(const std::string& axes, const std::string& ssh = "") const;
+  Command krepro(std::vector<std::string> arguments) const;
+  Command run(const std::string& matrix) const;
+
+  /// Of the newest run.
+  std::size_t count_in_journal(std::string_view text) const;
+  const TempDir& home() const { return home_; }
+
+  /// Waits until no session is left, then compares the running kernel and driver, boot files,
+  /// packages, holds and units with how they were.
+  void expect_as_found() const;
+
+ private:
+  std::string describe(std::size_t node) const;
+
+  TempDir home_;
+  std::size_t count_;
+  std::vector<std::string> found_;
+};
+
+/// For what takes minutes in emulation.
+bool in_the_end(const std::function<bool()>& done);
+
+/// "verdict: reason" of each cell, from a run's output.
+std::vector<std::string> outcomes(const Finished& run);
+
+}  // namespace krepro

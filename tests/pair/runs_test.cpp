@@ -1,0 +1,171 @@
+// Whole runs over ssh. The suite Pair runs in CI, and PairSoak in ./dev soak.
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "tests/pair/pair.hpp"
+
+namespace krepro {
+namespace {
+
+using testing::StartsWith;
+
+TEST(Pair, RefusesBeforeChangingAnythingAndCanTestWithNoReboot) {
+  const Pair pair(1);
+  const auto refusal = [&](const std::string& axes, const std::string& ssh = "") {
+    const Finished finished = run_command(pair.run(pair.matrix(axes, ssh)), 20min);
+    EXPECT_EQ(exit_code(finished), 2) << finished.errors;
+    return finished.errors;
+  };
+  const std::string deb = "linux-image-" + pair.good + "_1018.18.deb";
+  pair.home().write(deb, pair.as_root("cat /srv/apt/" + deb));
+  EXPECT_THAT(refusal(fmt::format("kernel = ['{}', '{}x']", deb, pair.bad)),
+              AllOf(HasSubstr("would overwrite"), HasSubstr("nearest name is '" + pair.bad)));
+  EXPECT_THAT(refusal(fmt::format("kernel = '{}'\ndriver = '595.99.02'", pair.bad)),
+              HasSubstr("allow_home_without_gpu"));
+
+  pair.as_root(
+      R"(printf '#!/bin/sh\n[ -e /home/owner/stopped ] || echo 42, vllm\n' | install /dev/stdin /usr/bin/nvidia-smi)");
+  EXPECT_THAT(refusal("cmdline = '-kho'"),
+              HasSubstr("a workload is using the GPU (process 42, vllm)"));
+  EXPECT_THAT(refusal("cmdline = '-kho'", "before = 'true'\nafter = 'touch restarted'"),
+              HasSubstr("using the GPU"));
+  EXPECT_THAT(list_directory(pair.home() / "krepro"), IsEmpty());
+
+  const std::string ssh_config = pair.home() / "ssh_config";
+  Child remove(pair.krepro({"setup", "spark1", "--remove", "--ssh-config", ssh_config}));
+  remove.send("owner\n");
+  EXPECT_TRUE(remove.wait(after(10min)).value().succeeded()) << remove.errors();
+  EXPECT_THAT(refusal("cmdline = '-kho'"), HasSubstr("krepro setup spark1"));
+  pair.as_root("rm /home/owner/restarted; sed -i '1i echo welcome' /home/owner/.bashrc");
+  const Finished as_it_is = run_command(
+      pair.run(pair.matrix("", "before = 'touch stopped'\nafter = 'rm stopped'")), 20min);
+  EXPECT_THAT(outcomes(as_it_is), ElementsAre(StartsWith("pass")));
+  EXPECT_EQ(pair.as_root("ls /home/owner /etc/sudoers.d | grep -e stopped -e krepro; true"), "");
+  pair.expect_as_found();
+}
+
+/// Copies krepro to the first node, to run there.
+void install_on_first_node(const Pair& pair) {
+  const Finished copied = run_command(
+      {{"sh", "-c", R"(tar -c -C "$0" bin/krepro libexec | ssh -F "$1" spark1 'tar -x && sync')",
+        KREPRO_BUILD_DIR, pair.home() / "ssh_config"}},
+      10min);
+  ASSERT_TRUE(copied.succeeded()) << copied.describe();
+}
+
+/// Until the controller on the first node has no more to do. Returns the run's output.
+Finished await_own_run(const Pair& pair) {
+  EXPECT_TRUE(in_the_end([&] {
+    std::this_thread::sleep_for(10s);
+    return pair
+        .try_as(
+            "owner", 0,
+            "grep -q -e 'Every node is home' -e '^krepro: ' .local/state/krepro/*/controller.log")
+        .succeeded();
+  }));
+  return pair.try_as("owner", 0, "bin/krepro resume --json");
+}
+
+TEST(Pair, AControllerOnOneOfThemProvesTheKernelOnTheOtherAndRebootsItself) {
+  const Pair pair(2);
+  install_on_first_node(pair);
+  const Finished started = pair.try_as("owner", 0,
+                                       fmt::format(R"(printf '[fabric]\nsize = "1M"' >m.toml
+      bin/krepro run m.toml --nodes local,spark2 --kernel {} --cmdline=-kho --tests reg-mr,fabric --trials 1 --yes)",
+                                                   pair.bad));
+  ASSERT_THAT(started.errors, AllOf(HasSubstr("proving the kernel on spark2"),
+                                    HasSubstr("This machine reboots now")));
+  const Finished finished = await_own_run(pair);
+  EXPECT_THAT(outcomes(finished),
+              ElementsAre(StartsWith("fail: ibv_reg_mr_iova2 fails with ENOMEM in 2 of 2")));
+  EXPECT_THAT(parse_json(finished.output).at("summary"), HasSubstr("Raw RDMA is healthy"));
+  EXPECT_THAT(pair.try_as("owner", 0, "bin/krepro status -f").output,
+              AllOf(HasSubstr("is over. FAIL"), HasSubstr("spark2: home")));
+  pair.expect_as_found();
+}
+
+TEST(PairSoak, KernelsByDriversByNcclsFindTheRegressionInFourTrialBoots) {
+  const Pair pair(2);
+  const TempDir index;
+  const std::string matrix = fmt::format(R"(nodes = ["spark1", "spark2"]
+tests = ["reg-mr", "allreduce"]
+[matrix]
+kernel = ["{}", "{}"]
+cmdline = "-kho"
+driver = ["580.178.04", "580.173.02"]
+nccl = ["2.28.9", "2.30.7"]
+[reg-mr]
+trials = 2
+[nccl]
+trials = 1
+bandwidth_size = 0
+[ssh]
+config = "ssh_config"
+before = "echo before >>hooks"
+after = "echo after >>hooks")",
+                                         pair.good, pair.bad);
+  Command command = pair.run(matrix);
+  command.environment.insert(
+      {{"PIP_INDEX_URL", make_nccl_index(index, {{"2.28.9", 22809}, {"2.30.7", 23007}})},
+       {"XDG_CACHE_HOME", index.path()}});
+  const Finished finished = run_command(command, 1h);
+  ASSERT_THAT(outcomes(finished), SizeIs(8));
+  const Json json = parse_json(finished.output);
+  for (const Json& cell : json.at("cells")) {
+    EXPECT_EQ(cell.at("verdict"), cell.at("kernel") == pair.bad ? "fail" : "pass")
+        << cell.at("reason");
+    for (const Json& node : cell.at("nodes")) {
+      EXPECT_EQ((Json{node.at("release"), node.at("driver"), node.at("nccl")}),
+                (Json{cell.at("kernel"), cell.at("driver"), cell.at("nccl")}));
+    }
+    // Home's own driver goes first.
+    EXPECT_EQ(cell.at("visits").at(0) < 2, cell.at("driver") == "580.173.02");
+  }
+  const auto boots = [&](const char* node) {
+    const std::string console = read_file(pair.home() / node);
+    return std::ranges::count_if(split_lines(console),
+                                 [](auto line) { return contains(line, "Welcome to GRUB"); }) -
+           1;
+  };
+  EXPECT_EQ(boots("spark1.console"), 6) << "one more, to prove the new kernel";
+  EXPECT_EQ(boots("spark2.console"), 5);
+  EXPECT_EQ(pair.as_root("cat /home/owner/hooks", 1),
+            "before\nbefore\nbefore\nbefore\nbefore\nafter\n");
+  pair.expect_as_found();
+}
+
+TEST(PairSoak, AGivenDebAndAnotherDriverBranchRunAndWhatCannotExistIsSkipped) {
+  const Pair pair(1);
+  for (const char* package : {"linux-image-", "linux-modules-"}) {
+    const std::string deb = package + pair.bad + "_1019.19.deb";
+    pair.home().write(deb, pair.as_root("cat /srv/apt/" + deb + " && rm /srv/apt/" + deb));
+  }
+  const std::string axes = fmt::format(
+      "kernel = ['{}', 'linux-image-{}_1019.19.deb']\ndriver = '595.99.02'\ncmdline = 'note=\"$a; "
+      "b\"'",
+      pair.good, pair.bad);
+  const Finished finished =
+      run_command(pair.run(pair.matrix(axes, "allow_home_without_gpu = true")), 1h);
+  EXPECT_THAT(
+      outcomes(finished),
+      ElementsAre(StartsWith("skipped: there is no linux-modules-nvidia-595-open-" + pair.good),
+                  StartsWith("pass")));
+  EXPECT_EQ(exit_code(finished), 0);
+  pair.expect_as_found();
+}
+
+TEST(PairSoak, AControllerWhoseOwnNodeKeepsCrashingGivesUp) {
+  const Pair pair(1);
+  install_on_first_node(pair);
+  pair.as_root("chmod u+s /bin/tee");
+  pair.try_as(
+      "owner", 0,
+      R"(printf 'tests = []\n[[test]]\ncommand = "echo c | tee /proc/sysrq-trigger"' >m.toml; bin/krepro run m.toml --nodes spark1 --cmdline quiet --yes)");
+  EXPECT_THAT(outcomes(await_own_run(pair)),
+              ElementsAre(StartsWith("inconclusive: the controller's own node restarted unasked")));
+  pair.expect_as_found();
+}
+
+}  // namespace
+}  // namespace krepro
