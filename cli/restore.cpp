@@ -17,6 +17,9 @@ ExitCode RestoreCommand::execute(bool json) const {
                  "their\nboot settings, packages and holds back.\n";
     confirm(yes);
     catch_interrupts();
+    if (std::ranges::any_of(nodes, [](const NodeStatus& node) { return !node.position; })) {
+      std::cerr << "Waiting for those that do not answer, which may be on their way home.\n";
+    }
     for (const NodeStatus& node : nodes) {
       if (node.position && node.position->held)
         stop_controller({default_store() / node.position->held->run});

@@ -14,35 +14,42 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+constexpr std::string_view kBlanks = " \t";
+
 [[noreturn]] void refuse(std::string_view line) {
   throw Error(fmt::format("grub.cfg has a line that krepro cannot follow: {}", trim(line)),
               "Simplify it in /etc/default/grub, with no GRUB_FORCE_PARTUUID, and run update-grub");
 }
 
-/// As GRUB splits and unquotes them. A word that is a variable, such as Ubuntu's $vt_handoff for
-/// the splash screen, is left out.
-Words split_words(std::string_view line) {
-  Words words;
-  std::optional<std::string> word;
+/// Takes the word that `rest` starts with, unquoted as GRUB does it.
+std::string take_word(std::string_view& rest, std::string_view line) {
+  std::string word;
   char quote = 0;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    const char letter = line[i];
-    if (quote == 0 && (letter == ' ' || letter == '\t')) {
-      if (word) words.push_back(*std::exchange(word, {}));
-    } else if (letter == '$' && quote != '\'') {
-      if (word) refuse(line);
-      i = std::min(line.find_first_of(" \t", i), line.size());
-    } else if (letter == quote || (quote == 0 && (letter == '\'' || letter == '"'))) {
+  for (; !rest.empty() && (quote != 0 || !contains(kBlanks, rest.substr(0, 1)));
+       rest.remove_prefix(1)) {
+    const char letter = rest.front();
+    if (letter == '$' && quote != '\'') refuse(line);
+    if (letter == quote || (quote == 0 && (letter == '\'' || letter == '"'))) {
       quote = quote == 0 ? letter : '\0';
-      word = word.value_or("");
-    } else {
-      if (letter == '\\' && quote != '\'' && i + 1 < line.size()) ++i;
-      if (!word) word.emplace();
-      *word += line[i];
+      continue;
     }
+    if (letter == '\\' && quote != '\'' && rest.size() > 1) rest.remove_prefix(1);
+    word += rest.front();
   }
   if (quote != 0) refuse(line);
-  if (word) words.push_back(*word);
+  return word;
+}
+
+/// A word that is a variable, such as Ubuntu's $vt_handoff for the splash screen, is left out.
+Words split_words(std::string_view line) {
+  Words words;
+  for (std::string_view rest = trim(line); !rest.empty(); rest = trim(rest)) {
+    if (rest.starts_with('$')) {
+      rest.remove_prefix(std::min(rest.find_first_of(kBlanks), rest.size()));
+    } else {
+      words.push_back(take_word(rest, line));
+    }
+  }
   return words;
 }
 

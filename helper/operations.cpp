@@ -1,14 +1,12 @@
 #include "helper/operations.hpp"
 
-#include <fmt/format.h>
-
 #include <thread>
 
 #include "base/error.hpp"
-#include "collectors/identity.hpp"
-#include "collectors/rdma_devices.hpp"
 #include "helper/boot_files.hpp"
 #include "helper/hazards.hpp"
+#include "helper/position.hpp"
+#include "helper/survey.hpp"
 #include "helper/transaction.hpp"
 #include "helper/units.hpp"
 
@@ -16,68 +14,6 @@ namespace krepro {
 namespace {
 
 using namespace std::chrono_literals;
-
-/// It outlasts sessions.
-const fs::path kProvenFile = "/var/lib/krepro/booted-kernels";
-
-std::string boot_id() { return read_value("/proc/sys/kernel/random/boot_id"); }
-std::string running_release() { return read_value("/proc/sys/kernel/osrelease"); }
-std::string trial_token() { return boot_argument(Root(), "krepro.trial"); }
-std::string loaded_driver() {
-  return std::string(trim(read_if_there("/sys/module/nvidia/version")));
-}
-
-std::size_t count_rdma_addresses() {
-  std::size_t count = 0;
-  for (const RdmaDevice& device :
-       collect_rdma_devices(Root()).value.value_or(std::vector<RdmaDevice>())) {
-    for (const RdmaPort& port : device.ports) {
-      for (const Gid& gid : port.gids)
-        count += port.state == "ACTIVE" && contains(gid.address, "0000:ffff:") ? 1U : 0U;
-    }
-  }
-  return count;
-}
-
-Words proven_releases() {
-  const std::string listed = read_if_there(kProvenFile) + ' ' + running_release();
-  const auto words = split(listed);
-  const std::set<std::string> releases(words.begin(), words.end());
-  return {releases.begin(), releases.end()};
-}
-
-Home find_home() {
-  Home home{running_release(), {}, read_packages(true)};
-  home.driver = packaged_driver(home.packages);
-  if (home.driver.empty()) home.driver = loaded_driver();
-  return home;
-}
-
-Hazard held_by(const Session& session) {
-  return {"run " + session.terms.run + " holds it",
-          "Wait for that run, or end it with krepro restore"};
-}
-
-Position position() {
-  Position at;
-  at.boot_id = boot_id();
-  at.release = running_release();
-  at.driver = loaded_driver();
-  at.token = trial_token();
-  at.proven = proven_releases();
-  const std::optional<Session> session = Session::load();
-  if (!session) return at;
-  at.held = session->terms;
-  at.attempt = session->attempt;
-  const std::string stage = grub_variable(Root(), kStageVariable);
-  at.attempt.loaded = stage == "loaded";
-  at.attempt.entered = at.attempt.loaded || stage == "entered";
-  at.attempt.deadline_passed =
-      !at.attempt.token.empty() && read_if_there(deadline_note()) == at.attempt.token;
-  at.returning = session->returning;
-  at.trouble = session->trouble;
-  return at;
-}
 
 Session begin(const Terms& terms) {
   if (std::optional<Session> session = Session::load()) {
@@ -97,10 +33,18 @@ Session begin(const Terms& terms) {
   session.resumed_in = boot_id();
   fs::remove_all(kSessionFolder);
   note_boot_files(session);
-  session.save();
+  // The units come first and go last, so that after any power cut they are there to tidy up.
   install_units();
+  session.save();
+  start_tending();
   pin_home(session);
   return session;
+}
+
+void remove_traces() {
+  remove_units();
+  fs::remove_all(kSessionFolder);
+  sync();
 }
 
 void end_session(Session& session) {
@@ -113,10 +57,9 @@ void end_session(Session& session) {
     if (!after.succeeded())
       std::fprintf(stderr, "the 'after' command gave %s\n", after.describe().c_str());
   }
-  remove_units();
   fs::remove(Session::file("session.json"));
-  fs::remove_all(kSessionFolder);
-  sync();
+  sync_directory(kSessionFolder);
+  remove_traces();
 }
 
 /// True if it needs a reboot to finish.
@@ -152,39 +95,12 @@ bool return_home(Session& session, bool will_reboot) {
 
 void reboot_now() { run_tool({"systemctl", "reboot", "--no-block", "--check-inhibitors=no"}); }
 
-std::string interface_with(const std::string& address) {
-  const std::string line =
-      address.empty() ? "" : try_tool({"ip", "-brief", "address", "show", "to", address}).output;
-  return line.substr(0, line.find_first_of(" @"));
-}
-
-/// Of a kernel that is not installed, from its packages unpacked.
-Hazards inspect_packages(const Transaction& transaction, const Words& vital) {
-  const ScratchFolder folder("/var/lib/krepro/unpacked");
-  Words debs;
-  for (const auto& [name, version] : transaction.changes.installed) {
-    if (belongs_to_driver(name) || name.starts_with("linux-headers-")) continue;
-    const auto given = std::ranges::find(transaction.install, name, &Offer::name);
-    if (given != transaction.install.end() && !given->file.empty()) {
-      debs.push_back(given->file);
-    } else {
-      run_tool(
-          {"env", "-C", folder.path, "apt-get", "download", fmt::format("{}={}", name, version)});
-    }
-  }
-  for (const fs::path& downloaded : list_directory(folder.path)) debs.push_back(downloaded);
-  for (const std::string& deb : debs)
-    run_tool({"dpkg-deb", "--extract", deb, folder.path / "tree"});
-  return find_kernel_hazards(Root(), Root(folder.path / "tree"), transaction.prospect.release,
-                             vital);
-}
-
 struct Operations {
   HelperReply operator()(const LookRequest& request) const {
     const std::optional<Session> session =
         request.settle && !trial_token().empty() ? Session::load() : std::nullopt;
     if (!session) return position();
-    write_file(kProvenFile, fmt::format("{}\n", fmt::join(proven_releases(), "\n")));
+    note_as_proven();
     // sshd answers while the rest is still starting, and a port waits for its peer's boot too.
     const auto is_up = [&] {
       return count_rdma_addresses() >= session->home_addresses &&
@@ -195,52 +111,7 @@ struct Operations {
     return position();
   }
 
-  HelperReply operator()(const SurveyRequest& request) const {
-    Survey survey;
-    if (const auto session = Session::load()) {
-      survey.hazards = {held_by(*session)};
-      return survey;
-    }
-    const Fd lock = lock_node();
-    survey.hazards = find_node_hazards(Root(), running_release());
-    if (!survey.hazards.empty()) return survey;
-    const Home home = find_home();
-    survey = {home.release,
-              home.driver,
-              proven_releases(),
-              find_tool_hazards(home.release, home.driver),
-              {},
-              fs::exists("/dev/watchdog")};
-    if (!survey.hazards.empty()) return survey;
-
-    const Words vital = vital_modules(Root(), interface_with(request.address));
-    std::set<std::pair<std::string, Words>> inspected;
-    std::size_t new_kernels = 0;
-    bool replaces_packages = false;
-    for (const Wanted& wanted : request.wanted) {
-      const Transaction transaction = plan_transaction(home, wanted);
-      Prospect& prospect = survey.prospects.emplace_back(transaction.prospect);
-      replaces_packages |=
-          !transaction.changes.removed.empty() ||
-          std::ranges::any_of(transaction.changes.installed,
-                              [&](const auto& each) { return home.packages.contains(each.first); });
-      if (!prospect.missing.empty() || !prospect.hazards.empty() ||
-          !inspected.emplace(prospect.release, wanted.debs).second)
-        continue;
-      const bool is_new = std::ranges::any_of(transaction.changes.installed, [](const auto& each) {
-        return each.first.starts_with("linux-image-");
-      });
-      new_kernels += is_new ? 1 : 0;
-      prospect.hazards = is_new ? inspect_packages(transaction, vital)
-                                : find_kernel_hazards(Root(), Root(), prospect.release, vital);
-    }
-    survey.hazards = find_space_hazards(Root(), home.release, new_kernels);
-    if (replaces_packages && !find_program("dpkg-repack")) {
-      survey.hazards.push_back({"saving the way back from a driver needs dpkg-repack",
-                                "Run: sudo apt-get install dpkg-repack"});
-    }
-    return survey;
-  }
+  HelperReply operator()(const SurveyRequest& request) const { return survey_node(request); }
 
   HelperReply operator()(const BeginRequest& request) const {
     const Fd lock = lock_node();
@@ -300,7 +171,11 @@ HelperReply answer(const HelperRequest& request) { return std::visit(Operations{
 
 void tend() {
   std::optional<Session> session = Session::load();
-  if (!session) return;
+  if (!session) {
+    const Fd lock = lock_node();
+    if (!Session::load()) remove_traces();
+    return;
+  }
   write_file(kLeaseFile, "");
   run_tool({"chown", session->terms.user, kLeaseFile});
   if (!session->terms.resume.empty()) {

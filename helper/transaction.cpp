@@ -230,6 +230,8 @@ void roll_back(Session& session, Extent extent) {
   std::string complaint;
   for (int round = 0; round < 2; ++round) {
     for (const auto& [action, names] : steps_back(session, extent)) {
+      // Or apt would remember as automatic what dpkg has taken away.
+      if (action != "--install") try_tool(Words{"apt-mark", "manual"} + names);
       const Finished step = try_tool(dpkg + Words{action} + names);
       if (!step.succeeded()) complaint = step.describe();
     }

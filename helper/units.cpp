@@ -117,8 +117,9 @@ void install_units() {
     if (!fs::is_symlink(unit.link())) fs::create_symlink(unit.file(), unit.link());
     sync_directory(unit.link().parent_path());
   }
-  run_tool({"systemctl", "restart", "--no-block", kUnits[1].name});
 }
+
+void start_tending() { run_tool({"systemctl", "restart", "--no-block", kUnits[1].name}); }
 
 void remove_units() {
   for (const Unit& unit : kUnits) {

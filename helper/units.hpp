@@ -7,6 +7,7 @@ namespace krepro {
 
 /// krepro-guard and krepro-tend, and a setting that keeps autoremove off home's packages.
 void install_units();
+void start_tending();
 void remove_units();
 
 /// Ends once nobody has touched kLeaseFile for the deadline. It goes by the monotonic clock, since

@@ -35,6 +35,21 @@ void refuse_hazards(const Plan& plan, const std::vector<Survey>& surveys) {
   if (!lines.empty()) throw Error::relayed(fmt::format("{}", fmt::join(lines, " ")));
 }
 
+/// A cell has to exist on every node, and an axis that is left out has to be alike on all.
+void note_what_exists(Plan& plan, const Survey& survey, const Survey& first,
+                      const std::string& name) {
+  if ((plan.kernels.empty() && survey.release != first.release) ||
+      (!plan.varies_driver() && survey.driver != first.driver)) {
+    throw Error(
+        fmt::format("{} and {} run different kernels or drivers", plan.ssh.nodes.front(), name),
+        "Name the ones to test under [matrix]");
+  }
+  for (std::size_t target = 0; target < survey.prospects.size(); ++target) {
+    const std::string& missing = survey.prospects[target].missing;
+    if (!missing.empty()) plan.skipped.emplace(target, missing);
+  }
+}
+
 void check_controller_can_resume(Fleet& fleet, const fs::path& programs, const fs::path& store) {
   for (const fs::path& path : {fs::weakly_canonical(fs::absolute(store)), programs}) {
     for (const char* volatile_folder : {"/tmp/", "/run/", "/dev/shm/"}) {
@@ -82,16 +97,7 @@ Preview judge_surveys(Plan& plan, const std::vector<Survey>& surveys,
     const Survey& survey = surveys[node];
     const std::string& name = plan.ssh.nodes.at(node);
     proven.insert(survey.proven.begin(), survey.proven.end());
-    if ((plan.kernels.empty() && survey.release != preview.home_release) ||
-        (!plan.varies_driver() && survey.driver != plan.home_driver)) {
-      throw Error(
-          fmt::format("{} and {} run different kernels or drivers", plan.ssh.nodes.front(), name),
-          "Name the ones to test under [matrix]");
-    }
-    for (std::size_t target = 0; target < survey.prospects.size(); ++target) {
-      const std::string& missing = survey.prospects[target].missing;
-      if (!missing.empty()) plan.skipped.emplace(target, missing);
-    }
+    note_what_exists(plan, survey, surveys.front(), name);
     if (!survey.has_watchdog) preview.cautions.push_back(name + " has no hardware watchdog");
     if (node == controller || !plan.ssh.power_cycle.contains(name))
       preview.cautions.push_back("an early hang of " + name +

@@ -6,11 +6,10 @@
 #include <iostream>
 #include <mutex>
 #include <set>
-#include <thread>
 
 #include "base/archive.hpp"
 #include "base/error.hpp"
-#include "base/interrupt.hpp"
+#include "nodes/heartbeat.hpp"
 #include "nodes/nccl_wheel.hpp"
 
 namespace krepro {
@@ -19,35 +18,6 @@ namespace {
 using namespace std::chrono_literals;
 
 NodeLost lab_error(const std::string& detail) { return NodeLost({FaultKind::lab_error, detail}); }
-
-/// Renews one node's lease, through a login and a new process, which is what a live node can do.
-class Heartbeat {
- public:
-  Heartbeat(Command touch, Clock::duration period)
-      : thread_([touch = std::move(touch), period](const std::stop_token& stop) {
-          try {
-            beat(touch, period, stop);
-          } catch (const Interrupted&) {
-            return;  // the lane's own thread reports it
-          }
-        }) {}
-
- private:
-  static void beat(const Command& touch, Clock::duration period, const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
-      const Deadline next = after(period);
-      std::optional<Child> child;
-      try {
-        child.emplace(touch);
-      } catch (const std::system_error&) {
-        child.reset();  // the next beat may do better
-      }
-      while (!stop.stop_requested() && Clock::now() < next) pause_for(100ms);
-    }
-  }
-
-  std::jthread thread_;
-};
 
 class RemoteNode : public Node {
  public:
@@ -221,8 +191,10 @@ class SshCluster : public Cluster {
     for (const Host* host : hosts) {
       const bool is_back = returns.at(host) != Return::not_at_all;
       if (is_back && positions_.at(host).token == token) continue;
-      NodeFault own = is_back ? explain_missed_trial(positions_.at(host), token, returns.at(host))
-                              : NodeFault{FaultKind::hang, "never came back"};
+      NodeFault own = is_back
+                          ? explain_missed_trial(positions_.at(host), token, returns.at(host))
+                          : NodeFault{FaultKind::lab_error,
+                                      "never came back: its kernel hung, or the network is down"};
       own.detail = host->name() + ' ' + own.detail;
       if (!fault || own.blames_kernel()) fault = own;
     }

@@ -24,8 +24,8 @@ std::string render_details(const CellResult& cell) {
     for (const std::string& line : failure_details(trial)) text += "    " + printable(line) + '\n';
     if (text.empty()) continue;
     const std::string rank = trial.cause_rank ? fmt::format("rank {} of ", *trial.cause_rank) : "";
-    return "  " + printable(rank + tally.tested.name() + ", at stage " + trial.stage) + ":\n" +
-           text;
+    return fmt::format("  {}{}, at stage {}:\n{}", rank, printable(tally.tested.name()),
+                       printable(trial.stage), text);
   }
   return {};
 }

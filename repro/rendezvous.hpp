@@ -26,7 +26,8 @@ inline Addresses resolve(const std::string& host, int port, int flags = 0) {
   wanted.ai_flags = flags;
   wanted.ai_socktype = SOCK_STREAM;
   addrinfo* found = nullptr;
-  getaddrinfo(host.c_str(), std::to_string(port).c_str(), &wanted, &found);
+  if (getaddrinfo(host.c_str(), std::to_string(port).c_str(), &wanted, &found) != 0)
+    found = nullptr;
   return {found, freeaddrinfo};
 }
 

@@ -87,7 +87,7 @@ TEST(PairSoak, AnEarlyHangWithNoSuchCommandNeedsAPerson) {
   pair.power_cycle();
   pair.expect_as_found();
   EXPECT_THAT(outcomes(run_command(pair.krepro({"resume", "--yes", "--json"}), 1h)),
-              ElementsAre(StartsWith("fail: it did not boot (hang)")));
+              ElementsAre(StartsWith("inconclusive: spark1 never came back")));
 }
 
 TEST(PairSoak, AFailedTransactionIsRolledBack) {

@@ -67,7 +67,7 @@ Finished await_own_run(const Pair& pair) {
   return pair.try_as("owner", 0, "bin/krepro resume --json");
 }
 
-TEST(Pair, AControllerOnOneOfThemProvesTheKernelOnTheOtherAndRebootsItself) {
+TEST(PairSoak, AControllerOnOneOfThemProvesTheKernelOnTheOtherAndRebootsItself) {
   const Pair pair(2);
   install_on_first_node(pair);
   const Finished started = pair.try_as("owner", 0,
@@ -139,7 +139,7 @@ TEST(PairSoak, AGivenDebAndAnotherDriverBranchRunAndWhatCannotExistIsSkipped) {
   const Pair pair(1);
   for (const char* package : {"linux-image-", "linux-modules-"}) {
     const std::string deb = package + pair.bad + "_1019.19.deb";
-    pair.home().write(deb, pair.as_root("cat /srv/apt/" + deb + " && rm /srv/apt/" + deb));
+    pair.home().write(deb, pair.as_root(fmt::format("cat /srv/apt/{0} && rm /srv/apt/{0}", deb)));
   }
   const std::string axes = fmt::format(
       "kernel = ['{}', 'linux-image-{}_1019.19.deb']\ndriver = '595.99.02'\ncmdline = 'note=\"$a; "

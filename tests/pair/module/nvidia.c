@@ -9,7 +9,9 @@ static int show_version(struct seq_file* file, void* unused) {
 }
 
 static int __init start(void) {
-  return proc_create_single("version", 0, proc_mkdir("driver/nvidia", NULL), show_version) ? 0 : -ENOMEM;
+  return proc_create_single("version", 0, proc_mkdir("driver/nvidia", NULL), show_version)
+             ? 0
+             : -ENOMEM;
 }
 
 module_init(start);
