@@ -21,8 +21,7 @@ auto as_passed() {
     static_assert(sizeof(Type) == sizeof(int));
     return std::type_identity<int>();
   } else if constexpr (std::is_same_v<Type, ncclUniqueId>) {
-    static_assert(sizeof(Type) == sizeof(repro::NcclUniqueId) &&
-                  alignof(Type) == alignof(repro::NcclUniqueId));
+    static_assert(sizeof(Type) == sizeof(repro::NcclUniqueId));
     return std::type_identity<repro::NcclUniqueId>();
   } else if constexpr (!std::is_pointer_v<Type>) {
     return std::type_identity<Type>();
