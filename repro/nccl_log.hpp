@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include <sstream>
+#include <utility>
 
 #include "cause.hpp"
 
@@ -60,7 +61,7 @@ inline std::string doubt_rdma(const NcclLog& log, const NcclUse& use, std::size_
     }
   }
   // In an AllReduce each rank sends at least the whole size. Half allows for a counter that lags.
-  if (use.rdma_bytes && static_cast<std::size_t>(*use.rdma_bytes) < bytes / 2) {
+  if (use.rdma_bytes && std::cmp_less(*use.rdma_bytes, bytes / 2)) {
     return "the RDMA ports sent too little to have carried the data";
   }
   return {};

@@ -67,8 +67,9 @@ class Pressure {
 
   /// Why a trial that passed after apply() gave `state` is no evidence; empty if it is.
   std::string doubt(const PressureState& state) const {
-    pollfd end{socket_, 0, 0};
-    if (poll(&end, 1, 0) > 0) {
+    // Not by its socket, which a dying process closes only after it has freed all its memory.
+    const std::string status = "/proc/" + std::to_string(child_) + "/status";
+    if (!ProcFile(status.c_str()).number("VmRSS:")) {
       return commits_ ? "the CUDA memory was let go, as memory ran short or stalled"
                       : "the ballast process died";
     }

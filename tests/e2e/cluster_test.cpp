@@ -101,6 +101,22 @@ TEST(OwnTests, ANodeThatPanicsInOneIsTheCause) {
   EXPECT_EQ(run.cell().ranked("custom").at("first_failure").at("cause_rank"), 1);
 }
 
+TEST(OwnTests, AFailureCarriesTheKernelLinesOfItsOwnTrialAndRank) {
+  const GuestRun run(R"toml(tests = []
+[[test]]
+on = "all"
+trials = 2
+command = '''
+echo >>/tmp/trials; trial=$(wc -l </tmp/trials)
+echo $((RANK * 2 + trial)) >/proc/sysrq-trigger
+[ $RANK$trial != 12 ]'''
+)toml" + with_setup("chmod a+w /proc/sysrq-trigger"),
+                     {"--qemu", kho_off_kernel(), "--guests", "2"});
+  ASSERT_EQ(counts_of(run.cell().ranked("custom")), "1/2") << run.cell().outcome();
+  EXPECT_THAT(run.cell().ranked("custom").at("first_failure").at("kernel_log").dump(),
+              AllOf(HasSubstr("Loglevel set to 4"), Not(testing::ContainsRegex("set to [123]"))));
+}
+
 TEST(Wraps, TheirOwnMemlockLimitIsTheOneThatCounts) {
   const GuestRun run(R"(wrap = "sh -c 'ulimit -l 64; exec \"$@\"' box")",
                      {"--qemu", kho_on_kernel()});

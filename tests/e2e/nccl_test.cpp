@@ -140,6 +140,17 @@ TEST(RealNccl, ThreeReleasesLoadReportTheirVersionAndTakeOurSettings) {
   }
 }
 
+TEST(Nccl, IsFoundThroughAPythonInterpreter) {
+  Ranks ranks(quick("allreduce", {"--nccl=python3"}));
+  ranks.logs().write("nvidia/nccl/lib/libnccl.so.2",
+                     read_file(kStandIns / "libnccl.so.2") + "22809");
+  // A package of our own, so that one which this Python already has cannot come first.
+  ranks.logs().write("nvidia/__init__.py", "print('a greeting')");
+  const Json trial = ranks.start_rest({{"PYTHONPATH", ranks.logs().path()}}).trial(0);
+  EXPECT_EQ(trial.at("outcome"), "pass") << trial;
+  EXPECT_EQ(trial.at("nccl").at("version"), "2.28.9");
+}
+
 TEST(CommittedMemory, StopsAtItsMarginAndTheBallastDoesTheRest) {
   const GuestRun run(
       with_stand_ins(
@@ -160,6 +171,20 @@ TEST(CommittedMemory, StopsAtItsMarginAndTheBallastDoesTheRest) {
   const std::int64_t available =
       run.snapshots(0).at(1).at("/snapshot/memory/meminfo/value/MemAvailable"_json_pointer);
   EXPECT_NEAR(static_cast<double>(available) / kMiB, 8, 0.15);
+}
+
+TEST(CommittedMemory, IsLetGoWhenMemoryRunsShortAndThenPassesNothing) {
+  // A larger reserve lowers MemAvailable, and takes none of this machine's memory.
+  const GuestRun run(
+      with_stand_ins(
+          "tests = []\n[pressure]\nfloor_percent = 85\n[[test]]\npressure = 'cuda'\n"
+          "command = 'touch /tmp/go; while pidof krepro-ballast | xargs -I {} grep -q VmRSS "
+          "/proc/{}/status; do sleep 0.1; done'\ntimeout_seconds = 60",
+          "",
+          "memory = '9G'\nsetup = '(until [ -e /tmp/go ]; do sleep 0.1; done; "
+          "echo 3500000 >/proc/sys/vm/min_free_kbytes) >/dev/null 2>&1 &'"),
+      {"--qemu", kho_off_kernel()});
+  EXPECT_THAT(run.cell().outcome(), has_verdict("inconclusive", "the CUDA memory was let go"));
 }
 
 TEST(CommittedMemory, WithNoRoomOrNoSharedMemoryIsNoPass) {

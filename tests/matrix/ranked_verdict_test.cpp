@@ -188,5 +188,27 @@ TEST(Slowdowns, NeedToBeBothLargeAndSure) {
   EXPECT_TRUE(is_reported({24, 24, 24}, {12, 12, 12}));
 }
 
+TEST(Slowdowns, WhereLowerIsBetterTheWorstRankAndTheHigherFigureLose) {
+  Plan plan = pair_plan({""}, {"", "kho=off"});
+  CustomTest& test = plan.custom.emplace_back();
+  test.name = "latency";
+  test.node.reset();
+  test.trials = 3;
+  test.better = Better::lower;
+  PairScene slow(plan, 0), fast(plan, 1);
+  for (PairScene* scene : {&slow, &fast}) {
+    for (Trial& trial : scene->trials(custom, 0)) trial.measured = 1;
+    for (Trial& trial : scene->trials(custom, 1)) trial.measured = scene == &slow ? 40 : 10;
+  }
+  const RunResult run = judge(plan, {slow, fast});
+  const auto slowdown = [&](std::size_t cell) {
+    return std::ranges::find(run.cells.at(cell).tallies, custom,
+                             [](const Tally& tally) { return tally.tested.test; })
+        ->slowdown;
+  };
+  EXPECT_NEAR(slowdown(0).value().loss, 0.75, 1e-9);
+  EXPECT_FALSE(slowdown(1));
+}
+
 }  // namespace
 }  // namespace krepro

@@ -109,6 +109,7 @@ TEST(NcclLog, OnlyChannelsAndCountersTogetherProveRdma) {
   EXPECT_EQ(doubt(channel("[send] via NET/Mesh/0"), 1000), "");
   EXPECT_THAT(doubt(channel("[send] via NET/Mesh/0"), std::nullopt), HasSubstr("plugin Mesh"));
   EXPECT_THAT(doubt(ib, 0), HasSubstr("too little"));
+  EXPECT_THAT(doubt(ib, -1), HasSubstr("too little")) << "as when a port resets or vanishes";
   EXPECT_THAT(doubt(ib + channel("[send] via NET/Socket/0"), 1000), HasSubstr("sockets"));
   EXPECT_THAT(doubt(channel("via SHM/direct"), 1000), HasSubstr("SHM"));
   EXPECT_THAT(doubt("a:1:2 [0] NCCL INFO Using network IB\n", 1000), HasSubstr("no channel"));
