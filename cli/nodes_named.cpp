@@ -6,11 +6,12 @@
 
 namespace krepro {
 
-std::optional<RunFolder> latest_run_on_nodes() {
+std::optional<RunOnNodes> latest_run_on_nodes() {
   try {
-    RunFolder run = find_run("latest");
-    if (read_journal(run.journal()).header.plan.backend == Backend::ssh) return run;
-    return std::nullopt;
+    const RunFolder folder = find_run("latest");
+    RunRecord record = read_journal(folder.journal());
+    if (record.header.plan.backend != Backend::ssh) return std::nullopt;
+    return RunOnNodes{folder, std::move(record)};
   } catch (const Error&) {
     return std::nullopt;  // the nodes keep what is needed to put them back
   }
@@ -18,8 +19,7 @@ std::optional<RunFolder> latest_run_on_nodes() {
 
 SshSettings find_nodes(const NodeNames& names) {
   SshSettings settings;
-  if (const auto run = latest_run_on_nodes())
-    settings = read_journal(run->journal()).header.plan.ssh;
+  if (const auto run = latest_run_on_nodes()) settings = run->record.header.plan.ssh;
   if (names.ssh_config) settings.config = fs::absolute(expand_home(*names.ssh_config));
   for (const std::string& name : names.nodes) check_node_name(name);
   if (!names.nodes.empty()) {

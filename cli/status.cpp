@@ -13,13 +13,13 @@ namespace {
 using namespace std::chrono_literals;
 
 std::optional<RunStatus> look_at_run(const std::vector<std::string>& nodes) {
-  const std::optional<RunFolder> folder = latest_run_on_nodes();
-  if (!folder) return std::nullopt;
-  const RunRecord record = read_journal(folder->journal());
+  const std::optional<RunOnNodes> run = latest_run_on_nodes();
+  if (!run) return std::nullopt;
+  const auto& [folder, record] = *run;
   const Plan& plan = record.header.plan;
   if (std::ranges::find_first_of(nodes, plan.ssh.nodes) == nodes.end()) return std::nullopt;
-  return RunStatus{folder->path, judge_run(record), visits_left(plan, record.history),
-                   work_remains(plan, record.history), controller_of(*folder).has_value()};
+  return RunStatus{folder.path, judge_run(record), visits_left(plan, record.history),
+                   work_remains(plan, record.history), controller_of(folder).has_value()};
 }
 
 }  // namespace

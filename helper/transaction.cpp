@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "helper/boot_files.hpp"
+#include "helper/position.hpp"
 
 namespace krepro {
 namespace {
@@ -91,7 +92,7 @@ void restore_marks(const Session& session, bool holds_only) {
 /// dpkg's action for each package that is not as it was found, in the order to take them.
 std::vector<std::pair<std::string, Words>> steps_back(const Session& session, Extent extent) {
   const Packages now = read_packages();
-  const std::string running = read_value("/proc/sys/kernel/osrelease");
+  const std::string running = running_release();
   std::vector<std::pair<std::string, Words>> steps = {
       {"--purge", {}}, {"--remove", {}}, {"--install", {}}};
   for (const std::string& name : session.touched) {

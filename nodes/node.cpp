@@ -17,8 +17,6 @@ std::string plain_name(std::string name) {
   return name.starts_with('.') || name.empty() ? '_' + name : name;
 }
 
-NodeLost lab_error(const std::string& detail) { return NodeLost({FaultKind::lab_error, detail}); }
-
 }  // namespace
 
 Reply Node::receive(Deadline deadline) {

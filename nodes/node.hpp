@@ -10,6 +10,10 @@ struct NodeLost : std::runtime_error {
   NodeFault fault;
 };
 
+inline NodeLost lab_error(const std::string& detail) {
+  return NodeLost({FaultKind::lab_error, detail});
+}
+
 /// One machine, reached through a process whose stdin and stdout lead to its agent.
 class Node {
  public:

@@ -120,7 +120,7 @@ class QemuLab::Guests : public Cluster {
           {{"sh", "-c", kDetached, settings_.setup, std::to_string(rank)},
            settings_.boot_timeout_s});
       if (!setup.succeeded()) {
-        throw NodeLost({FaultKind::lab_error, "the setup command gave " + setup.describe()});
+        throw lab_error("the setup command gave " + setup.describe());
       }
     }
   }

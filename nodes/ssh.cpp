@@ -17,8 +17,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-NodeLost lab_error(const std::string& detail) { return NodeLost({FaultKind::lab_error, detail}); }
-
 class RemoteNode : public Node {
  public:
   RemoteNode(const Command& agent, std::function<NodeFault(const std::string&)> explain)

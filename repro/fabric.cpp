@@ -97,11 +97,7 @@ class LinkTest {
   }
 
   [[noreturn]] void fail() {
-    const int status = tool_->status().value();
-    turn_.fail(kTool,
-               WIFSIGNALED(status) ? signal_name(WTERMSIG(status))
-                                   : "exit code " + std::to_string(WEXITSTATUS(status)),
-               name() + ": " + last_line(output_));
+    turn_.fail(kTool, describe_exit(tool_->status().value()), name() + ": " + last_line(output_));
   }
 
   Turn& turn_;

@@ -100,14 +100,14 @@ inline void explain_failure(Stance& stance, const NcclLog& log,
                             std::optional<rlim_t> memlock_limit) {
   Trial& trial = stance.trial;
   const std::string refusal = log.warning_with({"Call to ibv_"});
-  const bool was_refused = !refusal.empty() && errno_in(refusal) != 0;
+  const int refused_with = errno_in(refusal);
   const bool from_nccl = trial.error.starts_with("nccl");
   // A refusal in NCCL's own thread may show only as a hang.
-  if (was_refused && (from_nccl || trial.outcome == Outcome::hang)) {
+  if (refused_with != 0 && (from_nccl || trial.outcome == Outcome::hang)) {
     const std::string call = NcclLog::following(refusal, "Call to ");
     trial.outcome = Outcome::fail;
     trial.call = call.substr(0, call.find(' '));
-    trial.error_number = errno_in(refusal);
+    trial.error_number = refused_with;
     trial.error = errno_name(trial.error_number);
     stance.standing = trial.error_number == ETIMEDOUT ? Standing::secondhand : Standing::firsthand;
     if (trial.call == "ibv_modify_qp" && trial.error_number != ETIMEDOUT &&

@@ -28,7 +28,6 @@ class NcclTest {
          {"transport", "KIND", "rdma (the default), or sockets, which register nothing",
           [this](const auto& text) { sockets_ = parse_choice(text, kTransports) == 1; }}});
     options_.parse(argc, argv, purpose, std::move(own));
-    if (sockets_) settings_.suggest_network("Socket");
     sockets_ = settings_.asks_for_sockets() || sockets_;
   }
 

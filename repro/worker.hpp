@@ -98,8 +98,7 @@ class Worker {
     Stance stance = stance_;
     stance.standing = Standing::firsthand;
     const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    const std::string how =
-        signal != 0 ? signal_name(signal) : "exit code " + std::to_string(WEXITSTATUS(status));
+    const std::string how = describe_exit(status);
     stance.trial.outcome = is_crash(signal) ? Outcome::crash : Outcome::error;
     stance.trial.error = signal != 0 ? how : "";
     stance.trial.detail = "its process ended with " + how;
