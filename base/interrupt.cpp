@@ -32,6 +32,11 @@ void throw_if_interrupted() {
   if (caught_signal != 0) throw Interrupted{caught_signal};
 }
 
+void forget_interrupt() {
+  eventfd_t count = 0;
+  if (caught_signal.exchange(0) != 0) eventfd_read(wake_up, &count);
+}
+
 void pause_for(std::chrono::milliseconds time) {
   pollfd interrupt{interrupt_fd(), POLLIN, 0};
   poll(&interrupt, 1, static_cast<int>(time.count()));

@@ -18,6 +18,9 @@ int interrupt_fd();
 
 void throw_if_interrupted();
 
+/// For tidying up that has to wait. A further signal interrupts that too.
+void forget_interrupt();
+
 /// A sleep that heeds them.
 void pause_for(std::chrono::milliseconds time);
 

@@ -87,6 +87,10 @@ ExitCode drive_run(const RunFolder& folder, const DriveOptions& options) {
     if (plan.reboots()) {
       std::cerr << "The nodes go home by themselves after " << plan.ssh.deadline_s.count()
                 << " s, or now with: krepro restore\n";
+    } else if (plan.backend == Backend::ssh) {
+      forget_interrupt();
+      Fleet fleet(plan.ssh);
+      fleet.restart_workloads(fleet.all());
     }
     std::cerr << "Next: " << command_on("resume", folder) << '\n';
     throw;

@@ -14,7 +14,7 @@ void stop_workloads(Fleet& fleet) {
   try {
     if (!fleet.settings().before.empty()) fleet.clear_workloads();
   } catch (const std::exception&) {
-    fleet.restart_workloads();
+    fleet.restart_workloads(fleet.all());
     throw;
   }
 }

@@ -114,6 +114,15 @@ std::vector<std::pair<std::string, Words>> steps_back(const Session& session, Ex
   return steps;
 }
 
+std::string driver_of(const Wanted& wanted, const Home& home) {
+  return wanted.driver.empty() ? home.driver : wanted.driver;
+}
+
+std::string release_of(const Wanted& wanted, const Home& home) {
+  if (!wanted.debs.empty()) return release_among(offers_from_files(wanted.debs));
+  return wanted.release.empty() ? home.release : wanted.release;
+}
+
 bool is_ready(const Session& session, const std::string& release, const std::string& driver,
               const Words& debs) {
   const auto from = session.debs.find(release);
@@ -132,10 +141,7 @@ std::string module_version(const std::string& release) {
 
 Transaction plan_transaction(const Home& home, const Wanted& wanted) {
   Offers offers = offers_from_files(wanted.debs);
-  Transaction transaction{{!offers.empty()          ? release_among(offers)
-                           : wanted.release.empty() ? home.release
-                                                    : wanted.release},
-                          wanted.driver.empty() ? home.driver : wanted.driver};
+  Transaction transaction{{release_of(wanted, home)}, driver_of(wanted, home)};
   Prospect& prospect = transaction.prospect;
   const bool switches_driver = transaction.driver != home.driver;
   const bool has_image = fs::exists(image_of(prospect.release));
@@ -188,9 +194,8 @@ Transaction plan_transaction(const Home& home, const Wanted& wanted) {
 
 std::string install_candidate(Session& session, const Wanted& wanted) {
   const Home& home = session.home;
-  const std::string driver = wanted.driver.empty() ? home.driver : wanted.driver;
-  std::string release = wanted.release.empty() ? home.release : wanted.release;
-  if (!wanted.debs.empty()) release = release_among(offers_from_files(wanted.debs));
+  const std::string driver = driver_of(wanted, home);
+  std::string release = release_of(wanted, home);
   if (is_ready(session, release, driver, wanted.debs)) return release;
   // Each switch starts from home's driver, as the survey simulated it.
   if (session.driver != driver && session.driver != home.driver) roll_back(session, Extent::driver);

@@ -93,9 +93,9 @@ void Fleet::clear_workloads() {
   });
 }
 
-void Fleet::restart_workloads() {
+void Fleet::restart_workloads(const std::vector<Host*>& hosts) const {
   if (settings_.after.empty()) return;
-  for_each(all(), [&](const Host& host) {
+  for_each(hosts, [&](const Host& host) {
     const Finished finished = run_command(host.command(detached(settings_.after)), 15min);
     if (!finished.succeeded()) tell(host, "the 'after' command gave " + finished.describe());
   });

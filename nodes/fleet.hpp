@@ -43,7 +43,7 @@ class Fleet {
   /// Stops the user's workloads with `before`. Throws Error if a GPU is still in use.
   void clear_workloads();
   /// Runs `after`, and only warns if that fails.
-  void restart_workloads();
+  void restart_workloads(const std::vector<Host*>& hosts) const;
 
   /// Throws ControllerMustReboot if this machine is among them.
   void reboot(const std::vector<Host*>& hosts);

@@ -139,8 +139,11 @@ fs::path Host::put(const std::vector<fs::path>& files) const {
   std::string sums;
   for (const fs::path& file : files) sums += sha256_of_file(file) + file.filename().string();
   fs::path folder = fs::path(facts_.home) / ".cache/krepro/copies" / sha256_of(sums).substr(0, 16);
+  // Copies that have not been used for a month go.
   const std::string there =
-      run(shell_line({"mkdir", "-p", folder}) + " && " + shell_line({"ls", folder}),
+      run(fmt::format("mkdir -p {0} && touch {0} && find {1} -mindepth 1 -maxdepth 1 -mtime +30 "
+                      "-exec rm -rf {{}} + && ls {0}",
+                      shell_line({folder}), shell_line({folder.parent_path()})),
           "making " + folder.string());
   for (const fs::path& file : files) {
     if (std::ranges::count(split_lines(there), file.filename().string()) > 0) continue;

@@ -85,7 +85,7 @@ class SshCluster : public Cluster {
 
   void go_home() override {
     Cluster::go_home();
-    if (!job_.reboots) return fleet_.restart_workloads();
+    if (!job_.reboots) return fleet_.restart_workloads(fleet_.all());
     start_heartbeats();
     fleet_.bring_home(job_.terms.run, std::exchange(uneven_, false));
     heartbeats_.clear();
@@ -142,8 +142,15 @@ class SshCluster : public Cluster {
   void take_nodes() {
     start_heartbeats();
     if (taken_) return;
-    Fleet::for_each(fleet_.all(),
-                    [&](const Host& host) { note(host, host.ask(BeginRequest{terms_for(host)})); });
+    Fleet::for_each(fleet_.all(), [&](Host& host) {
+      try {
+        note(host, host.ask(BeginRequest{terms_for(host)}));
+      } catch (const Error&) {
+        // With no session of any run's, nothing else would undo `before`.
+        if (!host.look().held) fleet_.restart_workloads({&host});
+        throw;
+      }
+    });
     taken_ = true;
   }
 

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <csignal>
-#include <thread>
 
 #include "tests/pair/pair.hpp"
 
@@ -20,13 +19,6 @@ std::string both_changed(const Pair& pair) {
 std::vector<std::string> run_to_end(const Pair& pair, const std::string& axes,
                                     const std::string& ssh = "") {
   return outcomes(run_command(pair.run(pair.matrix(axes, ssh)), 1h));
-}
-
-void await_file(const Pair& pair, const std::string& file) {
-  ASSERT_TRUE(in_the_end([&] {
-    return pair.try_as("root", 0, "test -e " + file).succeeded() ||
-           (std::this_thread::sleep_for(2s), false);
-  }));
 }
 
 TEST(Pair, AnIgnoredEntryIsNoEvidenceAndAPanicAtBootFails) {
@@ -58,7 +50,7 @@ TEST(PairSoak, FrozenUserSpaceIsResetByTheWatchdog) {
   const Pair pair(1);
   Child run(pair.run(pair.matrix("cmdline = 'quiet'") +
                      "[[test]]\ncommand = 'touch /tmp/now; sleep 999'"));
-  await_file(pair, "/tmp/now");
+  pair.await_file("/tmp/now");
   pair.as_root("setsid -f sh -c 'sleep 2; kill -STOP -1' >/dev/null 2>&1");
   EXPECT_THAT(outcomes({run.wait(after(1h)), run.output(), run.errors()}),
               ElementsAre(StartsWith("fail: it died in a test (reset)")));
@@ -121,7 +113,7 @@ TEST_P(PowerCut, LeavesANodeThatPutsItselfBack) {
   const std::string matrix = pair.matrix(
       both_changed(pair), kShortDeadline + std::string("after = '/etc/pair-fault ending'"));
   Child run(pair.run(matrix + "[[test]]\ncommand = '/etc/pair-fault trial'"));
-  await_file(pair, "/var/tmp/cut");
+  pair.await_file("/var/tmp/cut");
   kill(-run.pid(), SIGKILL);
   pair.power_cycle();
   pair.expect_as_found();
@@ -142,7 +134,7 @@ TEST_P(ControllerKilled, IsResumedOrRestoredWithNoRunFolder) {
   while (pair.count_in_journal("{") < GetParam())
     ASSERT_FALSE(run.wait(after(1ms))) << run.errors();
   // At its first intent, far enough in for there to be something to undo.
-  if (GetParam() == 2) await_file(pair, "/boot/vmlinuz-" + pair.bad);
+  if (GetParam() == 2) pair.await_file("/boot/vmlinuz-" + pair.bad);
   kill(-run.pid(), SIGKILL);
   if (GetParam() % 2 == 1) {
     EXPECT_THAT(outcomes(run_command(pair.krepro({"resume", "--yes", "--json"}), 1h)),
@@ -163,7 +155,7 @@ TEST(PairSoak, ASecondRunIsRefusedAndRestoreStopsTheFirst) {
   const Pair pair(1);
   Child run(pair.run(pair.matrix("cmdline = 'quiet'") +
                      "[[test]]\ncommand = 'touch /tmp/now; sleep 999'"));
-  await_file(pair, "/tmp/now");
+  pair.await_file("/tmp/now");
   for (const char* axes : {"", "cmdline = '-kho'"})
     EXPECT_THAT(run_command(pair.run(pair.matrix(axes)), 1h).errors, HasSubstr("holds it"));
   const Json status = parse_json(run_command(pair.krepro({"status", "--json"}), 10min).output);

@@ -11,9 +11,10 @@ constexpr const char* kScript = KREPRO_SOURCE_DIR "/tests/pair/pair";
 
 std::string name_of_node(std::size_t node) { return "spark" + std::to_string(node + 1); }
 
-/// GRUB leaves an empty next_entry behind, which means none.
+/// GRUB leaves an empty next_entry behind, which means none. A node that came home by itself may
+/// have loaded its own kernel from the private copy.
 constexpr const char* kDescribe = R"sh(set -e
-uname -r; cat /proc/cmdline /proc/driver/nvidia/version /usr/share/nvidia/version
+uname -rv; sed "s|/krepro/vmlinuz|/vmlinuz-$(uname -r)|" /proc/cmdline; cat /proc/driver/nvidia/version /usr/share/nvidia/version
 find /boot -xdev ! -name grubenv ! -path '/boot/grub/*-efi/*' ! -path /boot/efi -printf '%p %y %m %l\n' | sort
 find /boot -xdev -type f ! -name grubenv ! -path '/boot/grub/*-efi/*' | sort | xargs cksum
 grub-editenv list | grep -v '=$' || true
@@ -93,6 +94,13 @@ void Pair::power_cycle(std::size_t node) const {
   ASSERT_TRUE(run_command({{"sh", "-c", power_cycle_command(node)}}, 1min).succeeded());
 }
 
+void Pair::await_file(const std::string& file) const {
+  ASSERT_TRUE(in_the_end([&] {
+    return try_as("root", 0, "test -e " + file).succeeded() ||
+           (std::this_thread::sleep_for(2s), false);
+  }));
+}
+
 void Pair::at_shutdown(const std::string& script) const {
   as_root(shell_line({"systemd-run", "--remain-after-exit",
                       "--property=ExecStop=/bin/sh -c \"" + script + '"', "true"}));
@@ -127,7 +135,7 @@ void Pair::expect_as_found() const {
   for (std::size_t node = 0; node < count_; ++node) {
     ASSERT_TRUE(in_the_end([&] {
       if (try_as("root", node,
-                 "! test -e /var/lib/krepro/session && ! grep -q krepro /proc/cmdline")
+                 "! test -e /var/lib/krepro/session && ! grep -q krepro.trial /proc/cmdline")
               .succeeded())
         return true;
       return std::this_thread::sleep_for(3s), false;

@@ -22,6 +22,9 @@ class Pair {
   void power_cycle(std::size_t node = 0) const;
   std::string power_cycle_command(std::size_t node = 0) const;
 
+  /// Until the first node has it.
+  void await_file(const std::string& file) const;
+
   /// Has the node run `script` once, as it next shuts down.
   void at_shutdown(const std::string& script) const;
 

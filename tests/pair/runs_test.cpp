@@ -1,6 +1,7 @@
 // Whole runs over ssh. The suite Pair runs in CI, and PairSoak in ./dev soak.
 #include <fmt/format.h>
 
+#include <csignal>
 #include <thread>
 
 #include "tests/pair/pair.hpp"
@@ -41,6 +42,11 @@ TEST(Pair, RefusesBeforeChangingAnythingAndCanTestWithNoReboot) {
   const Finished as_it_is = run_command(
       pair.run(pair.matrix("", "before = 'touch stopped'\nafter = 'rm stopped'")), 20min);
   EXPECT_THAT(outcomes(as_it_is), ElementsAre(StartsWith("pass")));
+  Child stopped(pair.run(pair.matrix("", "before = 'touch stopped'\nafter = 'rm stopped'") +
+                         "[[test]]\ncommand = 'touch /tmp/now; sleep 999'"));
+  pair.await_file("/tmp/now");
+  kill(stopped.pid(), SIGINT);
+  EXPECT_EQ(stopped.wait(after(10min)).value().signal, SIGINT);
   EXPECT_EQ(pair.as_root("ls /home/owner /etc/sudoers.d | grep -e stopped -e krepro; true"), "");
   pair.expect_as_found();
 }
