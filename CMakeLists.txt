@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(krepro VERSION 0.1.0 LANGUAGES CXX)
+project(krepro VERSION 0.2.0 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -19,12 +19,13 @@ find_package(PkgConfig REQUIRED)
 foreach(package CLI11 libarchive libibverbs libmd re2 tomlplusplus)
   pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
+find_path(MUSTACHE_HEADERS kainjow/mustache.hpp REQUIRED)
 find_library(ZLIB_STATIC libz.a REQUIRED)
 
 include(cmake/Helpers.cmake)
 
 # In the order that data flows. Each may use only those before it.
-foreach(folder base repro collectors diagnosis agent helper lab nodes matrix reports cli)
+foreach(folder base masking repro collectors diagnosis agent helper lab nodes matrix reports cli)
   add_subdirectory(${folder})
 endforeach()
 

@@ -38,6 +38,8 @@ class Agent {
     return CommandEnded{run_command({request.argv}, request.timeout_s)};
   }
 
+  Reply operator()(const BugReportRequest& request) const { return capture_bug_report(request); }
+
   Reply operator()(const TestSpec& spec) {
     if (!claim_) claim_ = claim_node();
     return supervise_test(spec, host_, log_, send_reply);

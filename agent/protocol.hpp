@@ -9,6 +9,7 @@
 #include "agent/test.hpp"
 #include "agent/trial.hpp"
 #include "base/process.hpp"
+#include "collectors/bug_report.hpp"
 #include "collectors/snapshot.hpp"
 
 namespace krepro {
@@ -29,7 +30,7 @@ BOOST_DESCRIBE_STRUCT(CommandRequest, (), (argv, timeout_s))
 
 /// A TestSpec is answered with BatchBegan, Alive, TrialFile, TrialEnded and BatchEnded as they
 /// happen, then TestEnded.
-using Request = std::variant<InspectRequest, CommandRequest, TestSpec>;
+using Request = std::variant<InspectRequest, CommandRequest, TestSpec, BugReportRequest>;
 
 struct Hello {
   static constexpr const char* kTag = "hello";
@@ -93,7 +94,7 @@ struct Refusal {
 BOOST_DESCRIBE_STRUCT(Refusal, (), (reason))
 
 using Reply = std::variant<Hello, NodeState, CommandEnded, BatchBegan, Alive, TrialFile, TrialEnded,
-                           BatchEnded, TestEnded, Refusal>;
+                           BatchEnded, TestEnded, BugReport, Refusal>;
 
 BOOST_DEFINE_ENUM_CLASS(EventKind, begin, stage, file, trial, end)
 

@@ -35,12 +35,26 @@ struct Slice {
   }
 };
 
+using Reader = std::unique_ptr<archive, int (*)(archive*)>;
+
+Reader decompressor() {
+  Reader reader(archive_read_new(), archive_read_free);
+  archive_read_support_filter_gzip(reader.get());
+  archive_read_support_filter_xz(reader.get());
+  archive_read_support_filter_zstd(reader.get());
+  archive_read_support_format_raw(reader.get());
+  return reader;
+}
+
 }  // namespace
 
 ArchiveWriter::ArchiveWriter(fs::path path, Format format)
     : path_(std::move(path)), archive_(archive_write_new(), archive_write_free) {
   if (format == Format::tar_gz) {
     check(archive_write_set_format_gnutar(archive_.get()));
+    check(archive_write_add_filter_gzip(archive_.get()));
+  } else if (format == Format::gzip) {
+    check(archive_write_set_format_raw(archive_.get()));
     check(archive_write_add_filter_gzip(archive_.get()));
   } else {
     // Not compressed: in emulation, unpacking would cost more than it saves.
@@ -90,11 +104,7 @@ void decompress(const fs::path& source, const fs::path& target, std::size_t offs
                 std::size_t size) {
   Slice slice{open_file(source, O_RDONLY), size};
   lseek(slice.file.get(), static_cast<off_t>(offset), SEEK_SET);
-  const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
-  archive_read_support_filter_gzip(reader.get());
-  archive_read_support_filter_xz(reader.get());
-  archive_read_support_filter_zstd(reader.get());
-  archive_read_support_format_raw(reader.get());
+  const Reader reader = decompressor();
   archive_entry* entry = nullptr;
   const Fd output = open_file(target, O_WRONLY | O_CREAT | O_TRUNC);
   if (archive_read_open(reader.get(), &slice, nullptr, Slice::next, nullptr) != ARCHIVE_OK ||
@@ -104,8 +114,26 @@ void decompress(const fs::path& source, const fs::path& target, std::size_t offs
   }
 }
 
+void stream_file(const fs::path& source, const std::function<void(std::string_view)>& take) {
+  if (fs::is_directory(source)) throw_errno(source, EISDIR);
+  const Fd file = source == "-" ? Fd(dup(STDIN_FILENO)) : open_file(source, O_RDONLY);
+  const Reader reader = decompressor();
+  archive_read_support_format_empty(reader.get());
+  archive_entry* entry = nullptr;
+  int status = archive_read_open_fd(reader.get(), file.get(), 128 * kKiB);
+  if (status == ARCHIVE_OK) status = archive_read_next_header(reader.get(), &entry);
+  while (status == ARCHIVE_OK) {
+    const void* data = nullptr;
+    std::size_t size = 0;
+    la_int64_t offset = 0;
+    status = archive_read_data_block(reader.get(), &data, &size, &offset);
+    if (status == ARCHIVE_OK) take({static_cast<const char*>(data), size});
+  }
+  if (status != ARCHIVE_EOF) throw_archive_error(reader.get(), source);
+}
+
 bool unzip_file(const fs::path& zip, std::string_view name, const fs::path& target) {
-  const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
+  const Reader reader(archive_read_new(), archive_read_free);
   archive_read_support_format_zip(reader.get());
   int status = archive_read_open_filename(reader.get(), zip.c_str(), 64 * kKiB);
   archive_entry* entry = nullptr;

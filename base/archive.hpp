@@ -1,6 +1,7 @@
 // Archives, compressed files and checksums. Not part of the agent, which is linked statically.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "base/files.hpp"
@@ -11,7 +12,8 @@ namespace krepro {
 
 class ArchiveWriter {
  public:
-  enum class Format { tar_gz, initramfs };
+  /// `gzip` takes one file, and is no archive.
+  enum class Format { tar_gz, initramfs, gzip };
 
   /// Entries belong to root and bear no user name.
   ArchiveWriter(fs::path path, Format format);
@@ -35,6 +37,9 @@ class ArchiveWriter {
 /// `size`, if given, is how much of `source` to read.
 void decompress(const fs::path& source, const fs::path& target, std::size_t offset = 0,
                 std::size_t size = SIZE_MAX);
+
+/// Hands over a file's content piece by piece, undoing gzip, xz or zstd. "-" is stdin.
+void stream_file(const fs::path& source, const std::function<void(std::string_view)>& take);
 
 /// Copies the file called `name` out of a zip. False if it has none.
 bool unzip_file(const fs::path& zip, std::string_view name, const fs::path& target);

@@ -37,6 +37,21 @@ std::string read_file(const fs::path& path, std::size_t limit) {
   return data;
 }
 
+std::string read_if_there(const fs::path& file) {
+  try {
+    return read_file(file);
+  } catch (const std::system_error&) {
+    return {};
+  }
+}
+
+ScratchFolder ScratchFolder::temporary() {
+  // Not $TMPDIR, since a socket's path has at most 107 bytes.
+  std::string name = "/tmp/krepro-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw_errno(name);
+  return {name, kAsItIs};
+}
+
 std::string read_part(const fs::path& path, std::size_t offset, std::size_t size) {
   const Fd file = open_file(path, O_RDONLY);
   if (lseek(file.get(), static_cast<off_t>(offset), SEEK_SET) < 0) throw_errno(path);

@@ -22,6 +22,9 @@ Fd open_file(const fs::path& path, int flags);
 /// A file longer than `limit` fails with EFBIG as soon as that is known.
 std::string read_file(const fs::path& path, std::size_t limit = 256 * kMiB);
 
+/// Empty if it cannot be read.
+std::string read_if_there(const fs::path& file);
+
 /// `size` bytes from `offset`, or fewer.
 std::string read_part(const fs::path& path, std::size_t offset, std::size_t size);
 
@@ -45,9 +48,8 @@ struct ScratchFolder {
     fs::remove_all(path);
     fs::create_directories(path);
   }
-  /// For a folder that was just made.
-  enum AsItIs { kAsItIs };
-  ScratchFolder(fs::path where, AsItIs) : path(std::move(where)) {}
+  /// A new one that only this user can enter.
+  static ScratchFolder temporary();
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
   ~ScratchFolder() {
@@ -55,6 +57,10 @@ struct ScratchFolder {
     fs::remove_all(path, ignored);
   }
   fs::path path;
+
+ private:
+  enum AsItIs { kAsItIs };
+  ScratchFolder(fs::path where, AsItIs) : path(std::move(where)) {}
 };
 
 /// Replaces a leading "~/", as a shell would have.

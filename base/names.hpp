@@ -9,18 +9,37 @@
 #include <string>
 #include <vector>
 
+#include "base/text.hpp"
+
+/// For more than the 52 enumerators that Boost.Describe takes.
+#define KREPRO_DEFINE_LONG_ENUM(Enum, ...) \
+  enum class Enum { __VA_ARGS__ };         \
+  constexpr std::string_view enumerators_of(Enum) { return #__VA_ARGS__; }
+
 namespace krepro {
 
 template <typename Enum>
-concept DescribedEnum = boost::describe::has_describe_enumerators<Enum>::value;
+concept LongEnum = requires(Enum value) {
+  enumerators_of(value);
+};
+
+template <typename Enum>
+concept DescribedEnum = boost::describe::has_describe_enumerators<Enum>::value || LongEnum<Enum>;
 
 /// In order of value: described enums count up from zero.
 template <DescribedEnum Enum>
 const std::vector<std::string>& names_of() {
   static const std::vector<std::string> names = [] {
     std::vector<std::string> all;
-    boost::mp11::mp_for_each<boost::describe::describe_enumerators<Enum>>(
-        [&](auto each) { std::ranges::replace(all.emplace_back(each.name), '_', '-'); });
+    const auto add = [&](std::string_view name) {
+      std::ranges::replace(all.emplace_back(name), '_', '-');
+    };
+    if constexpr (LongEnum<Enum>) {
+      std::ranges::for_each(split(enumerators_of(Enum{}), ", "), add);
+    } else {
+      boost::mp11::mp_for_each<boost::describe::describe_enumerators<Enum>>(
+          [&](auto each) { add(each.name); });
+    }
     return all;
   }();
   return names;

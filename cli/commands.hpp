@@ -32,6 +32,25 @@ struct NodeNames {
   std::optional<std::string> ssh_config;
 };
 
+/// Live nodes, or copies of their files.
+struct NodesToCheck {
+  NodeNames names;
+  std::vector<std::string> roots;
+};
+
+struct CheckCommand {
+  NodesToCheck where;
+
+  ExitCode execute(bool json) const;
+};
+
+struct ExplainCommand {
+  std::vector<std::string> files;
+  NodesToCheck where;
+
+  ExitCode execute(bool json) const;
+};
+
 struct SetupCommand {
   NodeNames names;
   bool remove = false;
@@ -64,6 +83,9 @@ struct FetchNcclCommand {
 struct ReportCommand {
   std::string run = "latest";
   std::string out = ".";
+  std::vector<std::string> attachments;
+  std::vector<std::string> also_mask;
+  bool no_mask = false;
 
   ExitCode execute(bool json) const;
 };

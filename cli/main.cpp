@@ -85,6 +85,48 @@ CLI::App* add_run(CLI::App& app, RunCommand& run) {
   return &command;
 }
 
+void add_sources(CLI::App& command, NodesToCheck& where) {
+  add_ssh_config(command, where.names.ssh_config);
+  command.add_option("--root", where.roots, "Read a copy of a node's files; repeat for more")
+      ->check(CLI::ExistingDirectory)
+      ->allow_extra_args(false);
+}
+
+CLI::App* add_check(CLI::App& app, CheckCommand& check) {
+  CLI::App* command = app.add_subcommand(
+      "check", "Am I affected, or will I be after a restart? It changes nothing");
+  command->add_option("nodes", check.where.names.nodes, "As ssh names them (this machine)");
+  add_sources(*command, check.where);
+  return command;
+}
+
+CLI::App* add_explain(CLI::App& app, ExplainCommand& explain) {
+  CLI::App* command = app.add_subcommand("explain", "Name the cause of a failure from its logs");
+  command->add_option("files", explain.files,
+                      "Logs, plain or compressed; - is stdin (the default)");
+  command->add_option("--nodes", explain.where.names.nodes, "Settle it from these nodes' state too")
+      ->type_name("NODE,...")
+      ->allow_extra_args(false);
+  add_sources(*command, explain.where);
+  return command;
+}
+
+CLI::App* add_report(CLI::App& app, ReportCommand& report) {
+  CLI::App* command =
+      app.add_subcommand("report", "Write a run's bug-report bundle, page and posts");
+  command->add_option("run", report.run, kRunHelp);
+  command->add_option("--out", report.out, "Write them in this folder (.)")->type_name("DIR");
+  command->add_option("--attach", report.attachments, "Add your own logs, masked like the rest")
+      ->type_name("FILE");
+  CLI::Option* also =
+      command->add_option("--mask", report.also_mask, "Mask this word too; repeat for more")
+          ->type_name("WORD")
+          ->allow_extra_args(false);
+  command->add_flag("--no-mask", report.no_mask, "Leave names, addresses and secrets in")
+      ->excludes(also);
+  return command;
+}
+
 /// In reverse, as CLI11 takes them. It would read "--cmdline=" as lacking its value, and take the
 /// next word for it.
 std::vector<std::string> split_empty_values(const std::vector<std::string>& words) {
@@ -120,6 +162,12 @@ ExitCode dispatch(const std::vector<std::string>& words, bool json) {
       "a person.");
   app.require_subcommand(1);
 
+  CheckCommand check;
+  const CLI::App* check_app = add_check(app, check);
+
+  ExplainCommand explain;
+  const CLI::App* explain_app = add_explain(app, explain);
+
   RunCommand run;
   const CLI::App* run_app = add_run(app, run);
 
@@ -147,9 +195,7 @@ ExitCode dispatch(const std::vector<std::string>& words, bool json) {
   add_yes(*restore_app, restore.yes);
 
   ReportCommand report;
-  CLI::App* report_app = app.add_subcommand("report", "Write a run's bug-report bundle");
-  report_app->add_option("run", report.run, kRunHelp);
-  report_app->add_option("--out", report.out, "Write it in this folder (.)")->type_name("DIR");
+  add_report(app, report);
 
   FetchNcclCommand fetch;
   CLI::App* fetch_app =
@@ -171,6 +217,8 @@ ExitCode dispatch(const std::vector<std::string>& words, bool json) {
   } catch (const CLI::ParseError& error) {
     throw explain_misuse(app, error);
   }
+  if (check_app->parsed()) return check.execute(json);
+  if (explain_app->parsed()) return explain.execute(json);
   if (run_app->parsed()) return run.execute(json);
   if (setup_app->parsed()) return setup.execute(json);
   if (status_app->parsed()) return status.execute(json);

@@ -1,6 +1,7 @@
 #include "cli/nodes_named.hpp"
 
 #include "base/error.hpp"
+#include "matrix/checkup.hpp"
 #include "matrix/config_ssh.hpp"
 #include "nodes/host.hpp"
 
@@ -33,6 +34,27 @@ SshSettings find_nodes(const NodeNames& names) {
   if (settings.nodes.empty())
     throw Error("no nodes are named, and the latest run had none", "Name them as you would to ssh");
   return settings;
+}
+
+Checkup check_named(const NodesToCheck& where) {
+  if (!where.roots.empty()) {
+    if (!where.names.nodes.empty())
+      throw Error("both nodes and --root are given", "Give one or the other");
+    std::vector<NodeFiles> nodes;
+    for (const std::string& root : where.roots)
+      nodes.push_back(read_node_files(root, Root(fs::canonical(root))));
+    return check_nodes(nodes);
+  }
+  SshSettings settings;
+  if (where.names.ssh_config) settings.config = fs::absolute(*where.names.ssh_config);
+  for (const std::string& list : where.names.nodes) {
+    for (const std::string_view name : split(list, ", "))
+      add_once(settings.nodes, std::string(name));
+  }
+  std::ranges::for_each(settings.nodes, check_node_name);
+  if (settings.nodes.empty()) settings.nodes = {"local"};
+  Fleet fleet(settings);
+  return check_fleet(fleet, nccl_variables());
 }
 
 }  // namespace krepro

@@ -13,7 +13,8 @@ Snapshot take_snapshot(const Root& root) {
 }
 
 NodeState inspect_node(const Root& root, KernelLog& log) {
-  return {collect_identity(root), take_snapshot(root), collect_kernel_config(root), log.catch_up()};
+  return {collect_identity(root), take_snapshot(root), collect_kernel_config(root), log.catch_up(),
+          collect_setup(root)};
 }
 
 }  // namespace krepro

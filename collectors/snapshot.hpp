@@ -6,6 +6,7 @@
 #include "collectors/memory.hpp"
 #include "collectors/rdma_devices.hpp"
 #include "collectors/rdma_tracker.hpp"
+#include "collectors/setup.hpp"
 
 namespace krepro {
 
@@ -26,8 +27,9 @@ struct NodeState {
   Snapshot snapshot;
   Reading<std::string> kernel_config;
   Reading<LogLines> kernel_log;
+  Setup setup;
 };
-BOOST_DESCRIBE_STRUCT(NodeState, (), (identity, snapshot, kernel_config, kernel_log))
+BOOST_DESCRIBE_STRUCT(NodeState, (), (identity, snapshot, kernel_config, kernel_log, setup))
 
 std::chrono::microseconds time_since_boot();
 

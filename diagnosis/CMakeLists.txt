@@ -1,4 +1,9 @@
 krepro_library(diagnosis
-  SOURCES kho.cpp log_rules.cpp node_rules.cpp
+  SOURCES catalogue.cpp check.cpp config_diff.cpp explain.cpp fabric_rules.cpp keywords.cpp kho.cpp
+          log_rules.cpp log_scanner.cpp next_boot.cpp node_rules.cpp package_rules.cpp passage.cpp
+          wordings.cpp
   USES collectors
   PRIVATELY PkgConfig::re2)
+
+# Every byte of a log goes through these.
+set_source_files_properties(keywords.cpp log_scanner.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -46,19 +46,8 @@ bool is_set(std::string_view config, const std::string& option) {
 }
 
 Kho infer_from_settings(const NodeState& node) {
-  const auto& config = node.kernel_config.value;
-  const auto& cmdline = node.identity.cmdline.value;
-  const std::optional<bool> argument = boolean_argument(cmdline.value_or(""), "kho");
-  if (config && contains(*config, "CONFIG_") && !is_set(*config, "CONFIG_KEXEC_HANDOVER")) {
-    return {KhoState::off, true, "the kernel is built without KHO"};
-  }
-  if (argument == false) return {KhoState::off, true, "the command line turns it off"};
-  if (config && cmdline && is_set(*config, "CONFIG_KEXEC_HANDOVER")) {
-    if (argument) return {KhoState::on, true, "the command line turns it on"};
-    return is_set(*config, "CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT")
-               ? Kho{KhoState::on, true, "the kernel turns it on by default"}
-               : Kho{KhoState::off, true, "the kernel leaves it off by default"};
-  }
+  if (const auto kho = kho_by_settings(node.kernel_config.value, node.identity.cmdline.value))
+    return *kho;
   const MemoryState& memory = node.snapshot.memory;
   if (memory.kib("MemTotal") && !memory.kib("CmaTotal")) {
     return {KhoState::off, false, "the kernel has no CMA, which KHO needs"};
@@ -70,6 +59,22 @@ Kho infer_from_settings(const NodeState& node) {
 }
 
 }  // namespace
+
+std::optional<Kho> kho_by_settings(const std::optional<std::string>& config,
+                                   const std::optional<std::string>& cmdline) {
+  const std::optional<bool> argument = boolean_argument(cmdline.value_or(""), "kho");
+  if (config && contains(*config, "CONFIG_") && !is_set(*config, "CONFIG_KEXEC_HANDOVER")) {
+    return Kho{KhoState::off, true, "the kernel is built without KHO"};
+  }
+  if (argument == false) return Kho{KhoState::off, true, "the command line turns it off"};
+  if (config && cmdline && is_set(*config, "CONFIG_KEXEC_HANDOVER")) {
+    if (argument) return Kho{KhoState::on, true, "the command line turns it on"};
+    return is_set(*config, "CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT")
+               ? Kho{KhoState::on, true, "the kernel turns it on by default"}
+               : Kho{KhoState::off, true, "the kernel leaves it off by default"};
+  }
+  return std::nullopt;
+}
 
 Kho diagnose_kho(const NodeState& node) {
   if (const auto proof = proof_that_it_is_on(node)) return {KhoState::on, false, *proof};

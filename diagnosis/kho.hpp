@@ -18,4 +18,8 @@ BOOST_DESCRIBE_STRUCT(Kho, (), (state, inferred, evidence))
 
 Kho diagnose_kho(const NodeState& node);
 
+/// What a kernel with that config does with those arguments, if they tell.
+std::optional<Kho> kho_by_settings(const std::optional<std::string>& config,
+                                   const std::optional<std::string>& cmdline);
+
 }  // namespace krepro

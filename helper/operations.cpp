@@ -113,6 +113,10 @@ struct Operations {
 
   HelperReply operator()(const SurveyRequest& request) const { return survey_node(request); }
 
+  HelperReply operator()(const BugReportRequest& request) const {
+    return capture_bug_report(request);
+  }
+
   HelperReply operator()(const BeginRequest& request) const {
     const Fd lock = lock_node();
     begin(request.terms);

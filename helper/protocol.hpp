@@ -9,6 +9,8 @@
 #include <variant>
 #include <vector>
 
+#include "collectors/bug_report.hpp"
+
 namespace krepro {
 
 constexpr const char* kHelperPath = "/usr/local/libexec/krepro/krepro-helper";
@@ -91,7 +93,7 @@ struct ReturnRequest {
 BOOST_DESCRIBE_STRUCT(ReturnRequest, (), (will_reboot, forget_resume))
 
 using HelperRequest = std::variant<LookRequest, SurveyRequest, BeginRequest, ArmRequest,
-                                   RebootRequest, ReturnRequest>;
+                                   RebootRequest, ReturnRequest, BugReportRequest>;
 
 /// How far the last one-shot entry got.
 struct Attempt {
@@ -143,7 +145,7 @@ struct HelperError {
 };
 BOOST_DESCRIBE_STRUCT(HelperError, (), (message))
 
-using HelperReply = std::variant<Position, Survey, HelperError>;
+using HelperReply = std::variant<Position, Survey, BugReport, HelperError>;
 
 /// Each carries krepro's version, and the parsers throw if it is not ours.
 std::string to_line(const HelperRequest& request);

@@ -24,14 +24,6 @@ std::string run_tool(const Words& argv) {
   throw std::runtime_error(argv.front() + " gave " + finished.describe());
 }
 
-std::string read_if_there(const fs::path& file) {
-  try {
-    return read_file(file);
-  } catch (const std::system_error&) {
-    return {};
-  }
-}
-
 void copy_durably(const fs::path& source, const fs::path& target) {
   // Hidden, so that nothing takes it for a kernel.
   const fs::path partial = target.parent_path() / ".krepro-part";

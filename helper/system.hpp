@@ -19,9 +19,6 @@ inline Words operator+(Words first, const Words& second) {
   return first;
 }
 
-/// Empty if it cannot be read.
-std::string read_if_there(const fs::path& file);
-
 /// After a power cut, `target` is either as it was or a whole copy.
 void copy_durably(const fs::path& source, const fs::path& target);
 

@@ -1,6 +1,6 @@
 krepro_library(matrix
-  SOURCES backend.cpp cell_evidence.cpp config.cpp config_ssh.cpp config_tests.cpp evidence.cpp
-          executor.cpp history.cpp joint_trials.cpp journal.cpp plan.cpp planner.cpp preflight.cpp
+  SOURCES backend.cpp cell_evidence.cpp checkup.cpp config.cpp config_ssh.cpp config_tests.cpp
+          evidence.cpp executor.cpp history.cpp joint_trials.cpp journal.cpp plan.cpp planner.cpp preflight.cpp
           run_store.cpp runner.cpp slowdown.cpp tally.cpp toml_table.cpp verdict.cpp
   USES diagnosis nodes
   PRIVATELY PkgConfig::re2 PkgConfig::tomlplusplus)

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "diagnosis/catalogue.hpp"
 #include "diagnosis/log_rules.hpp"
 #include "matrix/evidence.hpp"
 #include "matrix/joint_trials.hpp"
@@ -19,10 +20,9 @@ bool has_gpu(const Observed& node) {
 Finding leak_finding(const Batch& batch) {
   std::uint64_t bytes = 0;
   for (const MemoryRegion& region : batch.leaked) bytes += region.length;
-  return {FindingId::region_leak, Severity::warning, "memory regions were left registered",
-          fmt::format("{} of {} in all after {}", count_of(batch.leaked.size(), "region"),
-                      brief_size(bytes), batch.tested.name()),
-          "See the tracker in that batch's last snapshot"};
+  return make_finding(FindingId::region_leak, fmt::format("{} of {} in all after {}",
+                                                          count_of(batch.leaked.size(), "region"),
+                                                          brief_size(bytes), batch.tested.name()));
 }
 
 Tally empty_tally(const Plan& plan, const TestSpec& test, const Case& tested, bool gpu) {
@@ -70,7 +70,12 @@ class Gatherer {
                                 fmt::join(cell_.nccl_versions, " and "));
     }
     if (!cell_.boot) return;
-    for (const Observed& node : cell_.boot->nodes) merge_findings(cell_.findings, node.findings);
+    std::vector<NamedPorts> fabric;
+    for (const Observed& node : cell_.boot->nodes) {
+      merge_findings(cell_.findings, node.findings);
+      fabric.push_back({fmt::format("node {}", fabric.size()), node.ports});
+    }
+    merge_findings(cell_.findings, diagnose_links(fabric));
   }
 
   CellEvidence take() { return std::move(cell_); }

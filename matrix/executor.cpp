@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/hex.hpp>
+
 #include "base/json.hpp"
 #include "diagnosis/node_rules.hpp"
 
@@ -16,7 +18,8 @@ Observed observe(const NodeState& node, double floor_percent) {
           memory.kib("MemFree"),
           memory.kib("CmaTotal"),
           memory.kib("CmaFree"),
-          diagnose_node(node, floor_percent)};
+          diagnose_node(node, floor_percent),
+          fabric_ports(node)};
 }
 
 void store(const NodeState& node, const fs::path& folder) {
@@ -33,6 +36,12 @@ void store(const NodeState& node, const fs::path& folder) {
   write_file(folder / "state.json", dump_json(state, 1) + '\n');
 }
 
+bool has_a_failure(const TestResult& result) {
+  return std::ranges::any_of(result.batches, [](const Batch& batch) {
+    return std::ranges::any_of(batch.trials, is_failure, &Trial::outcome);
+  });
+}
+
 }  // namespace
 
 Entry Executor::execute(const Step& step, bool continuing) {
@@ -43,12 +52,15 @@ Entry Executor::execute(const Step& step, bool continuing) {
 BootResult Executor::perform(const BootStep& step) {
   const fs::path logs = folder_.visit(step.visit);
   BootResult result{step.visit};
+  keep_bug_reports();
+  target_ = step.cell;
   try {
     const BootTarget target = plan_.targets().at(step.cell);
     result.booted =
         continuing_ ? cluster_->continue_boot(target, logs) : cluster_->boot(target, logs);
     for (const auto& node : cluster_->nodes()) {
-      const NodeState state = node->inspect();
+      NodeState state = node->inspect();
+      state.setup.override_nccl(plan_.environment);
       store(state, node_folder(logs, result.nodes.size()));
       result.nodes.push_back(observe(state, plan_.floor_percent));
     }
@@ -71,10 +83,30 @@ TestResults Executor::perform(const TestStep& step) {
                format_log(run.result().kernel_log()));
     results.nodes.push_back(run.result());
   }
+  if (std::ranges::any_of(results.nodes, has_a_failure)) failed_visit_ = step.visit;
+  if (std::ranges::any_of(results.nodes,
+                          [](const TestResult& node) { return node.fault.has_value(); }))
+    failed_visit_.reset();
   return results;
 }
 
+/// On the way out of a visit, so that it disturbs no test, and a hang in it loses no result.
+void Executor::keep_bug_reports() {
+  const std::optional<VisitId> visit = std::exchange(failed_visit_, std::nullopt);
+  if (!visit || !reported_targets_.insert(target_).second) return;
+  const fs::path logs = folder_.visit(*visit);
+  const std::vector<BugReport> reports = cluster_->bug_reports({});
+  for (std::size_t node = 0; node < reports.size(); ++node) {
+    const fs::path folder = node_folder(logs, node);
+    if (!reports[node].gzip_hex.empty())
+      write_file(folder / kBugReportFile, boost::algorithm::unhex(reports[node].gzip_hex));
+    if (!reports[node].trouble.empty())
+      write_file(folder / kBugReportTroubleFile, reports[node].trouble + '\n');
+  }
+}
+
 HomeResult Executor::perform(const HomeStep& step) {
+  keep_bug_reports();
   cluster_->go_home();
   return {step.visit};
 }

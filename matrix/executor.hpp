@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "matrix/run_store.hpp"
 
 namespace krepro {
@@ -18,11 +20,15 @@ class Executor {
   BootResult perform(const BootStep& step);
   TestResults perform(const TestStep& step);
   HomeResult perform(const HomeStep& step);
+  void keep_bug_reports();
 
   const Plan& plan_;
   RunFolder folder_;
   std::unique_ptr<Cluster> cluster_;
   bool continuing_ = false;
+  std::size_t target_ = 0;               ///< of the visit under way
+  std::optional<VisitId> failed_visit_;  ///< that one, if a trial failed and its nodes still answer
+  std::set<std::size_t> reported_targets_;
 };
 
 }  // namespace krepro

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "matrix/checkup.hpp"
 #include "nodes/nccl_wheel.hpp"
 
 namespace krepro {
@@ -149,9 +150,16 @@ Preview survey_nodes(Plan& plan, Fleet& fleet, const fs::path& programs, const f
     check_controller_can_resume(fleet, programs, store);
     plan.ssh.controller[controller->name()] = machine_id();
   }
-  return judge_surveys(
+  Preview preview = judge_surveys(
       plan, surveys,
       controller != nullptr ? std::optional(fleet.index_of(*controller)) : std::nullopt);
+  // Better known now than after an hour of reboots. A run with none shows them with its result.
+  for (const NodeFinding& finding : check_fleet(fleet, plan.environment).findings) {
+    if (finding.severity != Severity::note)
+      preview.cautions.push_back(
+          fmt::format("{}: {} ({})", finding.nodes, finding.summary, finding.evidence));
+  }
+  return preview;
 }
 
 }  // namespace krepro

@@ -25,6 +25,10 @@ struct RunFolder {
   fs::path scratch() const { return path / "scratch"; }
 };
 
+/// In a node's folder of a visit that failed. Either may be absent.
+constexpr const char* kBugReportFile = "nvidia-bug-report.log.gz";
+constexpr const char* kBugReportTroubleFile = "nvidia-bug-report.trouble.txt";
+
 /// $XDG_STATE_HOME/krepro.
 fs::path default_store();
 

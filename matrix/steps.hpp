@@ -1,7 +1,7 @@
 // The journal's vocabulary. A visit is one boot of one cell: its boot, its tests and its way home.
 #pragma once
 
-#include "diagnosis/finding.hpp"
+#include "diagnosis/fabric_rules.hpp"
 #include "diagnosis/kho.hpp"
 #include "matrix/plan.hpp"
 
@@ -50,10 +50,11 @@ struct Observed {
   Kho kho;
   std::optional<std::int64_t> mem_total_kib, mem_free_kib, cma_total_kib, cma_free_kib;
   Findings findings;
+  std::vector<FabricPort> ports;
 };
 BOOST_DESCRIBE_STRUCT(Observed, (),
                       (identity, kho, mem_total_kib, mem_free_kib, cma_total_kib, cma_free_kib,
-                       findings))
+                       findings, ports))
 
 struct BootResult {
   static constexpr const char* kTag = "booted";

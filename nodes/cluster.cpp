@@ -32,4 +32,21 @@ std::vector<TestRun> Cluster::run_test(const TestSpec& spec, const fs::path& log
   return runs;
 }
 
+std::vector<BugReport> Cluster::bug_reports(const BugReportRequest& request) {
+  const auto capture = [&](std::size_t node) -> BugReport {
+    try {
+      const BugReport report = nodes_.at(node)->bug_report(request);
+      return report.needs_root ? bug_report_as_root(node, request).value_or(report) : report;
+    } catch (const NodeLost& lost) {
+      return {.trouble = lost.what()};
+    }
+  };
+  std::vector<std::future<BugReport>> running(nodes_.size());
+  for (std::size_t node = 0; node < nodes_.size(); ++node)
+    running[node] = std::async(std::launch::async, capture, node);
+  std::vector<BugReport> reports(running.size());
+  std::ranges::transform(running, reports.begin(), &std::future<BugReport>::get);
+  return reports;
+}
+
 }  // namespace krepro

@@ -48,7 +48,15 @@ class Cluster {
   std::vector<TestRun> run_test(const TestSpec& spec, const fs::path& logs,
                                 const std::string& name);
 
+  /// From every node at once.
+  std::vector<BugReport> bug_reports(const BugReportRequest& request);
+
  protected:
+  /// For a node whose agent is not root. Nothing if there is no other way.
+  virtual std::optional<BugReport> bug_report_as_root(std::size_t, const BugReportRequest&) {
+    return std::nullopt;
+  }
+
   /// Where the other nodes reach the first. Nothing if they cannot.
   virtual std::optional<std::string> first_address() const = 0;
 

@@ -43,13 +43,6 @@ HostFacts parse_facts(const std::string& output) {
   return facts;
 }
 
-fs::path private_folder() {
-  // Not $TMPDIR, since a socket's path has at most 107 bytes.
-  std::string name = "/tmp/krepro-ssh-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) throw_errno(name);
-  return name;
-}
-
 std::string ip_of(const std::string& address) { return address.substr(0, address.find('/')); }
 
 bool is_neighbour(const std::string& address, const std::string& other) {
@@ -64,9 +57,7 @@ bool is_neighbour(const std::string& address, const std::string& other) {
 Host::Host(std::string name, std::string config, bool is_this_machine)
     : name_(std::move(name)),
       config_(std::move(config)),
-      is_this_machine_(is_this_machine || name_ == "local") {
-  sockets_ = std::make_unique<ScratchFolder>(private_folder(), ScratchFolder::kAsItIs);
-}
+      is_this_machine_(is_this_machine || name_ == "local") {}
 
 std::vector<std::string> Host::ssh(const std::vector<std::string>& options) const {
   std::vector<std::string> words = {"ssh"};
@@ -86,8 +77,8 @@ std::vector<std::string> Host::ssh(const std::vector<std::string>& options) cons
 
 Command Host::command(const std::string& script) const {
   if (is_this_machine_) return {{"sh", "-c", "cd; " + script}};
-  Command command{ssh(
-      {"-T", "-o", "BatchMode=yes", "-o", "ControlMaster=no", "-S", sockets_->path / "master"})};
+  Command command{
+      ssh({"-T", "-o", "BatchMode=yes", "-o", "ControlMaster=no", "-S", sockets_.path / "master"})};
   command.argv.push_back(shell_line({"sh", "-c", script}));
   return command;
 }
@@ -101,7 +92,7 @@ Command Host::interactive_command(const std::string& script) const {
 }
 
 std::optional<std::string> Host::start_master() {
-  const fs::path socket = sockets_->path / "master";
+  const fs::path socket = sockets_.path / "master";
   master_.reset();
   fs::remove(socket);
   if (!find_program("ssh")) return "there is no ssh here; install openssh-client";
@@ -213,6 +204,14 @@ Position Host::ask(const HelperRequest& request) const {
 
 Survey Host::survey(const SurveyRequest& request) const {
   return std::get<Survey>(call_helper(request, 1h));
+}
+
+BugReport Host::bug_report(const BugReportRequest& request) const {
+  try {
+    return std::get<BugReport>(call_helper(request, request.timeout_s + 1min));
+  } catch (const Error& error) {
+    return {.trouble = error.what()};
+  }
 }
 
 std::string machine_id() {

@@ -54,6 +54,8 @@ class Host {
   Position look() const;
   Position ask(const HelperRequest& request) const;
   Survey survey(const SurveyRequest& request) const;
+  /// Through the helper. It does not throw.
+  BugReport bug_report(const BugReportRequest& request) const;
 
  private:
   std::vector<std::string> ssh(const std::vector<std::string>& options) const;
@@ -64,7 +66,7 @@ class Host {
   bool is_this_machine_;
   bool uses_agent_ = true;
   HostFacts facts_;
-  std::unique_ptr<ScratchFolder> sockets_;
+  ScratchFolder sockets_ = ScratchFolder::temporary();
   std::unique_ptr<Child> master_;
 };
 

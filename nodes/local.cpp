@@ -1,6 +1,7 @@
 #include "nodes/local.hpp"
 
 #include "lab/architecture.hpp"
+#include "nodes/host.hpp"
 #include "nodes/nccl_wheel.hpp"
 
 namespace krepro {
@@ -24,6 +25,12 @@ class LocalNode : public Node {
 
 fs::path LocalCluster::fetched_nccl(const std::string& version, std::size_t) const {
   return cached_nccl({version, guest_architecture().name});
+}
+
+std::optional<BugReport> LocalCluster::bug_report_as_root(std::size_t,
+                                                          const BugReportRequest& request) {
+  if (!fs::exists(kHelperPath)) return std::nullopt;
+  return Host("local", "").bug_report(request);
 }
 
 Booted LocalCluster::boot(const BootTarget& target, const fs::path&) {

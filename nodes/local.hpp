@@ -15,6 +15,8 @@ class LocalCluster : public Cluster {
  private:
   std::optional<std::string> first_address() const override { return "127.0.0.1"; }
   fs::path fetched_nccl(const std::string& version, std::size_t node) const override;
+  std::optional<BugReport> bug_report_as_root(std::size_t node,
+                                              const BugReportRequest& request) override;
 
   fs::path programs_;
 };

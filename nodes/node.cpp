@@ -59,6 +59,11 @@ Finished Node::run_command(const CommandRequest& request) {
   return expect<CommandEnded>(after(request.timeout_s + kGrace)).finished;
 }
 
+BugReport Node::bug_report(const BugReportRequest& request) {
+  carrier_.send(to_line(request));
+  return expect<BugReport>(after(request.timeout_s + kInspectionLimit));
+}
+
 TestRun Node::run_test(const TestSpec& spec, const fs::path& folder) {
   const int silent_stages = spec.is_ranked() ? 1 : 3;  // reg-mr's pass with no word from the agent
   TestRun run(spec);

@@ -20,10 +20,11 @@ class Node {
   explicit Node(const Command& carrier) : carrier_(carrier) {}
   virtual ~Node() = default;
 
-  /// These three throw NodeLost.
+  /// These four throw NodeLost.
   void await_agent(Deadline deadline);
   NodeState inspect();
   Finished run_command(const CommandRequest& request);
+  BugReport bug_report(const BugReportRequest& request);
 
   /// A lost node is part of the result. Files that trials leave go in `folder`.
   TestRun run_test(const TestSpec& spec, const fs::path& folder);

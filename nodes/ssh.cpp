@@ -112,6 +112,11 @@ class SshCluster : public Cluster {
     return nccl_.at(node).at(version);
   }
 
+  std::optional<BugReport> bug_report_as_root(std::size_t node,
+                                              const BugReportRequest& request) override {
+    return fleet_.hosts().at(node).bug_report(request);
+  }
+
   /// With a node gone, the others are not to be left in a trial or sent into another.
   void reach_all() {
     if (!nodes_were_up_) {

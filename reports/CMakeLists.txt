@@ -1,4 +1,11 @@
 krepro_library(reports
-  SOURCES bundle.cpp json_report.cpp markdown.cpp matrix_table.cpp overview.cpp status.cpp
-          terminal.cpp
-  USES matrix)
+  SOURCES account.cpp bundle.cpp cell_report.cpp checkup_report.cpp contrast.cpp differences.cpp
+          document.cpp enclosures.cpp explanation_report.cpp form.cpp html.cpp json_report.cpp
+          matrix_table.cpp memory_plot.cpp overview.cpp posts.cpp reproduce.cpp staging.cpp
+          status.cpp stored_node.cpp summary.cpp terminal.cpp
+  USES masking matrix
+  PRIVATELY PkgConfig::re2)
+target_include_directories(reports SYSTEM PRIVATE ${MUSTACHE_HEADERS})
+
+file(GLOB page_templates CONFIGURE_DEPENDS page/*)
+krepro_embed(reports page_templates ${page_templates})

@@ -2,74 +2,111 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "base/archive.hpp"
 #include "base/error.hpp"
+#include "reports/enclosures.hpp"
+#include "reports/html.hpp"
 #include "reports/json_report.hpp"
-#include "reports/markdown.hpp"
+#include "reports/posts.hpp"
+#include "reports/reproduce.hpp"
 
 namespace krepro {
 namespace {
 
-constexpr const char* kBuildScript = "repro/build.sh";
+constexpr const char* kMasked =
+    "Host and user names, addresses, identifiers, serials and secrets have stand-ins, the same in "
+    "every file, and "
+    "addresses that shared a subnet still do. Masking goes by pattern, and cannot know a name or a "
+    "secret in free text.";
+constexpr const char* kNotMasked =
+    "Nothing here is masked: it holds names, addresses, paths and any secrets that the logs had.";
 
-/// Without links, which could lead out of a run that someone else made.
-std::set<fs::path> stored_files(const RunFolder& folder) {
-  std::set<fs::path> files;
-  const auto add = [&](const fs::path& path) {
-    if (fs::is_regular_file(fs::symlink_status(path)) && path.extension() != ".part") {
-      files.insert(path.lexically_relative(folder.path));
-    }
-  };
-  add(folder.journal());
-  add(folder.config());
-  for (const fs::path& tree : {folder.reproducer_source(), folder.visits()}) {
-    if (!fs::is_directory(fs::symlink_status(tree))) continue;
-    for (const fs::path& path : fs::recursive_directory_iterator(tree)) add(path);
-  }
-  files.erase(kBuildScript);
-  return files;
+std::string config_diff(const Differences& differences) {
+  Table table = {{"option", "good", "bad"}};
+  for (const OptionChange& option : differences.options)
+    table.push_back({option.name, option.good.empty() ? "absent" : option.good,
+                     option.bad.empty() ? "absent" : option.bad});
+  return to_plain_text({table});
 }
 
-void write_archive(const RunFolder& folder, const RunResult& run, const fs::path& top,
-                   const fs::path& target) {
+void write_archive(const Staging& staging, const Account& account, const std::string& page,
+                   const fs::path& top, const fs::path& target) {
   ArchiveWriter archive(target, ArchiveWriter::Format::tar_gz);
   std::string sums;
   const auto add = [&](const fs::path& name, const std::string& content, bool executable = false) {
     archive.add_text(top / name, content, executable);
     sums += fmt::format("{}  {}\n", sha256_of(content), name.string());
   };
-  add("summary.md", render_markdown(run));
-  add("results.json", render_json(run, std::nullopt));
+  add("summary.md", render_markdown(account));
+  add("report.html", page);
+  add("results.json", render_json(account.run, std::nullopt));
+  if (!account.differences.options.empty())
+    add("config-diff.txt", config_diff(account.differences));
+  for (const Post& post : write_posts(account)) add("posts/" + post.file, post.text);
   std::string script = "#!/bin/sh\nset -e\ncd \"$(dirname \"$0\")\"\n";
-  for (const TestKind program : run.header.plan.built_in) script += build_line(program) + '\n';
-  add(kBuildScript, script, true);
-  for (const fs::path& name : stored_files(folder)) add(name, read_file(folder.path / name));
+  for (const TestKind program : account.run.header.plan.built_in)
+    script += build_line(program) + '\n';
+  add("repro/build.sh", script, true);
+  for (const fs::path& name : staging.files()) {
+    if (!is_bug_report(name)) add(name, read_file(staging.folder().path / name));
+  }
   archive.add_text(top / "SHA256SUMS", sums);
   archive.close();
 }
 
+/// A word to mask may be one that a verdict turns on, such as a boot argument's name.
+void check_verdicts_survive(const RunResult& original, const RunResult& masked) {
+  if (original.finished && !std::ranges::equal(original.cells, masked.cells, {},
+                                               &CellResult::verdict, &CellResult::verdict))
+    throw Error("masking would change this run's verdicts",
+                "Give other words to --mask, or use --no-mask");
+}
+
 }  // namespace
 
-fs::path write_bundle(const RunFolder& folder, const RunResult& run, const fs::path& directory) {
+WrittenReport write_report(const RunFolder& folder, const ShareOptions& options,
+                           const fs::path& directory) {
+  const RunResult original = judge_run(read_journal(folder.journal()));
+  const Staging staging(folder, options);
+  const RunRecord record = read_journal(staging.folder().journal());
+  const RunResult run = judge_run(record);
+  check_verdicts_survive(original, run);
+  Account account(record, run, staging.folder());
+  account.masking = options.mask ? kMasked : kNotMasked;
+  account.attachments = describe_enclosures(staging, account);
+
   // The id names a file, and the journal may be someone else's.
   std::string name = "krepro-" + run.header.id;
   std::ranges::replace_if(
       name, [](unsigned char c) { return std::isalnum(c) == 0; }, '-');
-  fs::path bundle = fs::absolute(directory / (name + ".tar.gz")).lexically_normal();
-  const fs::path partial = bundle.string() + ".part";
+  const std::string stem = fs::absolute(directory / name).lexically_normal();
+  WrittenReport report{stem + ".tar.gz",
+                       stem + ".html",
+                       std::nullopt,
+                       run.verdict,
+                       headline(run),
+                       Document{account.summary} + account.differences.describe() +
+                           Document{account.attachments, Paragraph{account.masking}},
+                       advise_destination(account)};
+  const fs::path partial = stem + ".tar.gz.part";
   try {
-    fs::create_directories(directory);
-    write_archive(folder, run, name, partial);
-    fs::rename(partial, bundle);
+    const std::string page = render_html(account);
+    write_file(report.page, page);
+    write_archive(staging, account, page, name, partial);
+    if (account.contrast.bad != nullptr)
+      write_enclosures(staging, account, report.posts.emplace(stem + "-posts"));
+    fs::rename(partial, report.bundle);
   } catch (const std::system_error& error) {
     std::error_code ignored;
     fs::remove(partial, ignored);
     throw Error(fmt::format("cannot write the bundle ({})", error.what()),
                 "Name a folder with room that you may write to, with --out");
   }
-  return bundle;
+  if (const std::uintmax_t size = fs::file_size(report.bundle); report.posts && size > 4 * kMiB)
+    report.advice +=
+        fmt::format(" At {}, the bundle may be too large for the forum (4 MB){}.", brief_size(size),
+                    size > 25'000'000 ? ", and is for GitHub (25 MB)" : "");
+  return report;
 }
 
 }  // namespace krepro

@@ -1,12 +1,24 @@
 #pragma once
 
-#include "matrix/run_store.hpp"
 #include "matrix/verdict.hpp"
+#include "reports/overview.hpp"
+#include "reports/staging.hpp"
 
 namespace krepro {
 
-/// Writes `directory`/krepro-ID.tar.gz and returns its path. It holds the whole run, so once
-/// unpacked it is a run's folder again. Throws Error, and then leaves nothing behind.
-fs::path write_bundle(const RunFolder& folder, const RunResult& run, const fs::path& directory);
+struct WrittenReport {
+  fs::path bundle;  ///< it holds the whole run, so once unpacked it is a run's folder again
+  fs::path page;
+  std::optional<fs::path>
+      posts;  ///< a folder of what to paste and what to attach beside the bundle
+  Verdict verdict = Verdict::inconclusive;
+  Headline top;
+  Document overview;
+  std::string advice;
+};
+
+/// Writes them in `directory`. Throws Error, and then leaves no bundle.
+WrittenReport write_report(const RunFolder& folder, const ShareOptions& options,
+                           const fs::path& directory);
 
 }  // namespace krepro

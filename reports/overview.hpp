@@ -2,10 +2,9 @@
 #pragma once
 
 #include "matrix/verdict.hpp"
+#include "reports/document.hpp"
 
 namespace krepro {
-
-using Table = std::vector<std::vector<std::string>>;
 
 struct Headline {
   std::string word;  ///< REGRESSION, FAIL, INCONCLUSIVE or PASS

@@ -3,17 +3,10 @@
 #include <fmt/color.h>
 
 #include <array>
+#include <boost/algorithm/string/case_conv.hpp>
 
 namespace krepro {
 namespace {
-
-std::string paint(const std::string& text, Verdict verdict, bool colour) {
-  if (!colour) return text;
-  constexpr std::array kColours = {fmt::terminal_color::yellow, fmt::terminal_color::green,
-                                   fmt::terminal_color::red, fmt::terminal_color::blue};
-  return fmt::format(fmt::emphasis::bold | fmt::fg(kColours.at(static_cast<std::size_t>(verdict))),
-                     "{}", text);
-}
 
 /// Of the first failure that has any.
 std::string render_details(const CellResult& cell) {
@@ -32,23 +25,32 @@ std::string render_details(const CellResult& cell) {
 
 std::string render_table(const RunResult& run, bool colour) {
   const Table table = matrix_table(run);
-  std::vector<std::size_t> widths(table.front().size());
-  for (const auto& row : table) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text;
-  for (std::size_t line = 0; line < table.size(); ++line) {
-    const auto& row = table[line];
-    for (std::size_t i = 0; i + 1 < row.size(); ++i) {
-      text += fmt::format("{:{}}  ", printable(row[i]), widths[i]);
-    }
-    text += line == 0 ? row.back() : paint(row.back(), run.cells[line - 1].verdict, colour);
-    text += '\n';
+  const std::vector<std::string> lines = align_columns(table);
+  std::string text = lines.front() + '\n';
+  for (std::size_t row = 1; row < table.size(); ++row) {
+    const std::string& verdict = table[row].back();
+    text += lines[row].substr(0, lines[row].size() - verdict.size()) +
+            paint(verdict, run.cells[row - 1].verdict, colour) + '\n';
   }
   return text;
 }
 
 }  // namespace
+
+std::string paint(const std::string& text, Verdict verdict, bool colour) {
+  if (!colour) return text;
+  constexpr std::array kColours = {fmt::terminal_color::yellow, fmt::terminal_color::green,
+                                   fmt::terminal_color::red, fmt::terminal_color::blue};
+  return fmt::format(fmt::emphasis::bold | fmt::fg(kColours.at(static_cast<std::size_t>(verdict))),
+                     "{}", text);
+}
+
+std::string paint(Health health, bool colour) {
+  const Verdict like = health == Health::fault   ? Verdict::fail
+                       : health == Health::clear ? Verdict::pass
+                                                 : Verdict::inconclusive;
+  return paint(boost::to_upper_copy(name_of(health)), like, colour);
+}
 
 std::string render_terminal(const RunResult& run, bool colour) {
   const Headline top = headline(run);

@@ -1,8 +1,13 @@
 #pragma once
 
+#include "diagnosis/check.hpp"
 #include "reports/overview.hpp"
 
 namespace krepro {
+
+/// In the colour of the verdict, if `colour`.
+std::string paint(const std::string& text, Verdict verdict, bool colour);
+std::string paint(Health health, bool colour);
 
 /// The verdict, the table, then each cell's reasons.
 std::string render_terminal(const RunResult& run, bool colour);

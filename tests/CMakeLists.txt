@@ -15,13 +15,15 @@ add_executable(unit_tests
   base/process_test.cpp base/text_test.cpp
   cli/cli_test.cpp
   collectors/collectors_test.cpp collectors/tracker_test.cpp
-  diagnosis/diagnosis_test.cpp
+  diagnosis/check_test.cpp diagnosis/config_diff_test.cpp diagnosis/diagnosis_test.cpp
+  diagnosis/explain_test.cpp
   helper/candidates_test.cpp helper/grub_test.cpp helper/hazards_test.cpp
   lab/lab_test.cpp
+  masking/masking_test.cpp
   matrix/config_test.cpp matrix/journal_test.cpp matrix/verdict_test.cpp
   matrix/machines_test.cpp matrix/ranked_verdict_test.cpp
   nodes/nodes_test.cpp nodes/nccl_wheel_test.cpp
-  reports/reports_test.cpp
+  reports/bundle_test.cpp reports/reports_test.cpp
   repro/declarations_test.cpp repro/nccl_rules_test.cpp repro/ranks_test.cpp repro/repro_test.cpp
   repro/workload_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_support)
@@ -62,7 +64,8 @@ add_library(leak_regions MODULE e2e/leak_regions.cpp)
 
 add_executable(e2e_tests
   e2e/guest_run.cpp e2e/evidence_test.cpp e2e/faults_test.cpp e2e/pressure_test.cpp
-  e2e/cluster_test.cpp e2e/nccl_test.cpp e2e/regression_test.cpp e2e/resume_test.cpp)
+  e2e/cluster_test.cpp e2e/nccl_test.cpp e2e/regression_test.cpp e2e/report_test.cpp
+  e2e/resume_test.cpp)
 target_link_libraries(e2e_tests PRIVATE test_support)
 add_dependencies(e2e_tests leak_regions)
 gtest_discover_tests(e2e_tests PROPERTIES LABELS e2e TIMEOUT 1800)

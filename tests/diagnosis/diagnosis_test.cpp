@@ -99,7 +99,10 @@ TEST(LogRules, EachKindOfLineHasItsFinding) {
       {"NVRM: Xid (PCI:0000:3b:00 GPU-I:01): 43, stopped", "xid"},
       {"NVRM: nvAssertOkFailedNoLog: Assertion failed: Out of memory [NV_ERR_NO_MEMORY]",
        "nvrm-no-memory"},
-      {"NVRM: API mismatch: the client has the version 1", "nvrm-message"},
+      {"NVRM: API mismatch: the client has the version 1", "driver-mismatch"},
+      {"NVRM: RmInitAdapter failed! (0x1:0x2:3)", "nvrm-message"},
+      {"Oops: 0002 [#1] SMP", "kernel-oops"},
+      {"Internal error: Oops - BUG: 00000000f2000800 [#1]", "kernel-oops"},
       {"Out of memory: Killed process 9 (a) total-vm:1kB", "host-oom"},
       {"Memory cgroup out of memory: Killed process 9 (a)", "host-oom"},
       {"mlx5_core 0000:01:00.0: CREATE_MKEY(0x200) failed, status limits exceeded(0x8)",
@@ -119,8 +122,8 @@ TEST(LogRules, EachKindOfLineHasItsFinding) {
       {"pstore: Using crash dump compression; ramoops attached", "none"},
       {"Unknown kernel command line parameters \"splash\", will be passed to user space.", "none"}};
   for (const auto& [line, id] : cases) {
-    const auto finding = diagnose_line(line);
-    EXPECT_EQ(finding ? name_of(finding->id) : "none", id) << line;
+    const Findings found = diagnose_log({{{}, line}});
+    EXPECT_EQ(found.empty() ? "none" : name_of(found[0].id), id) << line;
   }
 }
 

@@ -85,8 +85,8 @@ TEST(Evidence, RegionsLeftBehindAreReportedAsALeak) {
 TEST(Evidence, TheBundleIsWholeAndItsReproducerFailsByItself) {
   const GuestRun run("", {"--qemu", kho_on_kernel(), "--cmdline", "", "--cmdline", "kho=off"});
   const TempDir vendor;
-  const Finished report =
-      run_krepro(run.home(), {"report", "latest", "--json", "--out", run.home().path()});
+  const Finished report = run_krepro(
+      run.home(), {"report", "latest", "--json", "--no-mask", "--out", run.home().path()});
   const std::string bundle = parse_json(report.output).at("bundle");
   const Finished built = run_command(
       {{"sh", "-ec",

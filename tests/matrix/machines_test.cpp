@@ -106,5 +106,16 @@ TEST(SharedAddress, IsOnASubnetThatAllHaveAndNeverDockers) {
   EXPECT_EQ(shared_address({with({"10.2.0.1/24"}, "10.2.0.1"), peer}), "10.2.0.1");
 }
 
+TEST(Machines, BootsOfOneCellDifferInTheirTokenAndStillCountTogether) {
+  Plan plan = small_plan();
+  plan.boots = 2;
+  std::vector<Scene> boots(2, Scene(plan));
+  boots[0].node().identity.cmdline.value = "quiet krepro.trial=aa";
+  boots[1].node().identity.cmdline.value = "quiet krepro.trial=bb";
+  EXPECT_EQ(judge(plan, boots).verdict, Verdict::pass);
+  boots[1].node().identity.cmdline.value = "quiet cma=8M krepro.trial=bb";
+  EXPECT_EQ(judge(plan, boots).verdict, Verdict::inconclusive);
+}
+
 }  // namespace
 }  // namespace krepro

@@ -2,7 +2,6 @@
 #include <random>
 
 #include "reports/json_report.hpp"
-#include "reports/markdown.hpp"
 #include "reports/terminal.hpp"
 #include "tests/support/runs.hpp"
 #include "tests/support/support.hpp"
@@ -82,15 +81,19 @@ TEST(RankedVerdicts, AFailureCountsOnceAndComesWithTheCausesOwnLines) {
   scene.trials(allreduce, 1).front().kernel_log = {{{}, "NVRM: of the cause"}};
   scene.trials(allreduce, 1).front().nccl->first_warning = "Call to <ibv>";
   const RunResult run = judge(scene.plan, {scene});
-  for (const std::string& report : {render_terminal(run, false), render_markdown(run)}) {
-    EXPECT_THAT(report, AllOf(HasSubstr("ENOMEM in 1 of 5 trials (allreduce, memory full; at stage "
-                                        "first-collective; rank 1 first)"),
-                              HasSubstr("    NCCL WARN Call to <ibv>\n    NVRM: of the cause\n    "
-                                        "the other was left waiting"),
-                              Not(HasSubstr("of the peer")), HasSubstr("Raw RDMA is healthy")));
+  for (const std::string& report :
+       {render_terminal(run, false), render_markdown(account_of(run))}) {
+    EXPECT_THAT(
+        report,
+        AllOf(HasSubstr("ENOMEM in 1 of 5 trials (allreduce, memory full; at stage "
+                        "first-collective; rank 1 first)"),
+              testing::ContainsRegex(
+                  "NCCL WARN Call to <ibv>\n *NVRM: of the cause\n *the other was left waiting"),
+              Not(HasSubstr("of the peer")), HasSubstr("Raw RDMA is healthy")));
   }
-  EXPECT_THAT(render_markdown(run), HasSubstr("./allreduce --size=1M --bandwidth-size=256M "
-                                              "--trials=5 --pressure=ballast --floor=8 --ranks=2"));
+  EXPECT_THAT(render_markdown(account_of(run)),
+              HasSubstr("./allreduce --size=1M --bandwidth-size=256M "
+                        "--trials=5 --pressure=ballast --floor=8 --ranks=2"));
 }
 
 TEST(RankedVerdicts, NoRanksTrialCanBeSpoiltOrDroppedAndLeaveAPass) {

@@ -32,7 +32,9 @@ TEST(Pair, AnIgnoredEntryIsNoEvidenceAndAPanicAtBootFails) {
 }
 
 TEST(PairSoak, AMissingImageComesHomeThoughTheCandidateHasBecomeGrubsDefault) {
-  const Pair pair(1);
+  Pair pair(1);
+  pair.as_root("update-grub");  // the image's own was made with no UEFI, and has an entry fewer
+  pair.note_as_found();
   pair.at_shutdown("update-grub; rm /boot/vmlinuz-" + pair.bad);
   EXPECT_THAT(run_to_end(pair, "kernel = '" + pair.bad + "'"),
               ElementsAre(HasSubstr("GRUB could not load")));

@@ -55,6 +55,13 @@ Pair::Pair(std::size_t count) : count_(count) {
     setup.send("owner\n");
     setup.close_input();
     if (!setup.wait(after(10min)).value().succeeded()) throw std::runtime_error(setup.errors());
+  }
+  note_as_found();
+}
+
+void Pair::note_as_found() {
+  found_.clear();
+  for (std::size_t node = 0; node < count_; ++node) {
     as_root("sync", node);
     found_.push_back(describe(node));
   }
@@ -140,7 +147,9 @@ void Pair::expect_as_found() const {
         return true;
       return std::this_thread::sleep_for(3s), false;
     }));
-    EXPECT_EQ(describe(node), found_[node]) << name_of_node(node);
+    const std::string now = describe(node);
+    EXPECT_THAT(split_lines(now), testing::ElementsAreArray(split_lines(found_[node])))
+        << name_of_node(node);
   }
 }
 

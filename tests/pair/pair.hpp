@@ -37,6 +37,9 @@ class Pair {
   std::size_t count_in_journal(std::string_view text) const;
   const TempDir& home() const { return home_; }
 
+  /// Takes them as they are now for how they were found.
+  void note_as_found();
+
   /// Waits until no session is left, then compares the running kernel and driver, boot files,
   /// packages, holds and units with how they were.
   void expect_as_found() const;

@@ -18,6 +18,25 @@ TEST(Pair, RefusesBeforeChangingAnythingAndCanTestWithNoReboot) {
     EXPECT_EQ(exit_code(finished), 2) << finished.errors;
     return finished.errors;
   };
+  const std::string ssh_config = pair.home() / "ssh_config";
+  const auto check = [&] {
+    return parse_json(
+        run_command(pair.krepro({"check", "spark1", "--json", "--ssh-config", ssh_config}), 10min)
+            .output);
+  };
+  const Json healthy = check().at("nodes").at(0);
+  EXPECT_EQ(healthy.at("kho").at("state"), "off");
+  EXPECT_EQ(healthy.at("next_boot").at("release"), pair.good);
+  EXPECT_EQ(healthy.at("next_boot").at("inferred"), true);
+  EXPECT_THAT(healthy.at("next_boot").at("arguments"),
+              HasSubstr("kho=off pci=pcie_bus_safe norandmaps quiet splash"));
+  EXPECT_THAT(healthy.at("packages").at("held"), SizeIs(3));
+  EXPECT_EQ(healthy.at("packages").at("has_module").at(pair.good), true);
+  EXPECT_THAT(healthy.at("ports").at(0).at("addresses"), SizeIs(1));
+  pair.as_root("echo NCCL_IB_GID_INDEX=9 >/etc/nccl.conf");
+  EXPECT_EQ(check().at("findings").at(0).at("id"), "gid-empty");
+  pair.as_root("rm /etc/nccl.conf");
+
   const std::string deb = "linux-image-" + pair.good + "_1018.18.deb";
   pair.home().write(deb, pair.as_root("cat /srv/apt/" + deb));
   EXPECT_THAT(refusal(fmt::format("kernel = ['{}', '{}x']", deb, pair.bad)),
@@ -33,7 +52,6 @@ TEST(Pair, RefusesBeforeChangingAnythingAndCanTestWithNoReboot) {
               HasSubstr("using the GPU"));
   EXPECT_THAT(list_directory(pair.home() / "krepro"), IsEmpty());
 
-  const std::string ssh_config = pair.home() / "ssh_config";
   Child remove(pair.krepro({"setup", "spark1", "--remove", "--ssh-config", ssh_config}));
   remove.send("owner\n");
   EXPECT_TRUE(remove.wait(after(10min)).value().succeeded()) << remove.errors();
@@ -115,6 +133,8 @@ after = "echo after >>hooks")",
   command.environment.insert(
       {{"PIP_INDEX_URL", make_nccl_index(index, {{"2.28.9", 22809}, {"2.30.7", 23007}})},
        {"XDG_CACHE_HOME", index.path()}});
+  pair.as_root(
+      R"(printf '#!/bin/sh\n{ id -u; uname -r; } | gzip >nvidia-bug-report.log.gz\n' | install /dev/stdin /usr/bin/nvidia-bug-report.sh)");
   const Finished finished = run_command(command, 1h);
   ASSERT_THAT(outcomes(finished), SizeIs(8));
   const Json json = parse_json(finished.output);
@@ -128,6 +148,9 @@ after = "echo after >>hooks")",
     // Home's own driver goes first.
     EXPECT_EQ(cell.at("visits").at(0) < 2, cell.at("driver") == "580.173.02");
   }
+  const fs::path bug_report =
+      fs::path(json.at("run").get<std::string>()) / "visits/1/node-0/nvidia-bug-report.log.gz";
+  EXPECT_EQ(run_command({{"zcat", bug_report}}, 1min).output, "0\n" + pair.bad + '\n');
   const auto boots = [&](const char* node) {
     const std::string console = read_file(pair.home() / node);
     return std::ranges::count_if(split_lines(console),

@@ -1,5 +1,6 @@
-#include "reports/bundle.hpp"
-#include "reports/markdown.hpp"
+#include "reports/html.hpp"
+#include "reports/posts.hpp"
+#include "reports/reproduce.hpp"
 #include "reports/terminal.hpp"
 #include "tests/support/runs.hpp"
 #include "tests/support/support.hpp"
@@ -9,12 +10,12 @@ namespace {
 
 RunResult regression() {
   const Plan plan = small_plan({"", "kho=off"});
-  Scene bad(plan, 0);
-  bad.node().kho.state = KhoState::on;
-  bad.node().cma_free_kib = 9'750'000;
-  bad.set(BufferKind::plain, Scene::passes(plan, Reached::cma));
-  bad.under_pressure(BufferKind::held).trials.assign(3, Scene::enomem());
-  return judge(plan, {bad, Scene(plan, 1)});
+  return judge(plan, {failing_scene(plan, 0), Scene(plan, 1)});
+}
+
+std::string post(const Account& account, const std::string& file) {
+  const std::vector<Post> posts = write_posts(account);
+  return std::ranges::find(posts, file, &Post::file)->text;
 }
 
 TEST(Terminal, LeadsWithTheVerdictThenTheTable) {
@@ -43,7 +44,11 @@ TEST(Reports, ANodesTextStaysText) {
   scene.boot.fault = {FaultKind::panic, "\x1b[2J<img src=x>|[a](b)\n# `c` _d_"};
   const RunResult run = judge(plan, {scene});
   EXPECT_THAT(render_terminal(run, false), Not(HasSubstr("\x1b")));
-  EXPECT_THAT(render_markdown(run), HasSubstr(R"(\[2J\<img src=x\>\|\[a\](b) \# \`c\` \_d\_)"));
+  EXPECT_THAT(render_markdown(account_of(run)),
+              HasSubstr(R"(\[2J\<img src=x\>\|\[a\](b) \# \`c\` \_d\_)"));
+  EXPECT_THAT(render_html(account_of(run)),
+              AllOf(HasSubstr("&lt;img src=x&gt;"), Not(HasSubstr("<img"))));
+  EXPECT_EQ(to_markdown({Code{{"a ``` b"}}}), "``````text\na ``` b\n``````\n");
   EXPECT_EQ(escape_markdown("ibv_reg_mr_iova2"), "ibv_reg_mr_iova2");
 }
 
@@ -62,17 +67,68 @@ TEST(Markdown, GivesTheCommandThatFailedQuotedForAShell) {
   }
 }
 
-TEST(Bundle, TakesNothingFromOutsideTheRunAndWritesNothingOutsideItsFolder) {
-  const TempDir dir;
-  dir.write("run/visits/0/kept.log", "x");
-  dir.write("run/scratch/initramfs", "x");
-  fs::create_symlink(dir.write("secret", "x"), dir / "run/visits/0/link");
-  RunResult run = regression();
-  run.header.id = "../x";
-  const fs::path bundle = write_bundle({dir / "run"}, run, dir / "out");
-  EXPECT_EQ(bundle, dir / "out/krepro----x.tar.gz");
-  EXPECT_THAT(run_command({{"tar", "-tzf", bundle}}, 1min).output,
-              AllOf(HasSubstr("kept.log"), Not(HasSubstr("link")), Not(HasSubstr("initramfs"))));
+TEST(Summary, NamesTheNewestGoodAndTheOldestBadKernelInWhateverOrderTheyRan) {
+  Plan plan = small_plan({"", "kho=off"});
+  plan.kernels = {{"7.0.0-1024"}, {"6.17.0-999"}, {"7.0.0-1019"}, {"6.17.0-1032"}};
+  std::vector<Scene> scenes;
+  for (const CellSpec& cell : plan.cells()) {
+    const bool fails = cell.kernel.starts_with('7') && cell.cmdline.empty();
+    scenes.push_back(fails ? failing_scene(plan, scenes.size()) : Scene(plan, scenes.size()));
+    scenes.back().node().identity.release.value = scenes.back().boot.booted.expected_release =
+        cell.kernel;
+  }
+  const RunResult run = judge(plan, scenes);
+  EXPECT_THAT(to_plain_text({account_of(run).summary}),
+              AllOf(HasSubstr("Last good tested: 6.17.0-1032: 0 of 3"),
+                    HasSubstr("First bad tested: 7.0.0-1019: "),
+                    HasSubstr("With memory free, all 3 trials"),
+                    HasSubstr("Ruled out: a memlock limit"), Not(HasSubstr("ib_write_bw")),
+                    HasSubstr("Workaround: Boot that kernel with kho=off.")));
+  EXPECT_THAT(advise_destination(account_of(run)), HasSubstr("The kernel decides it"));
+}
+
+TEST(Summary, ClaimsNoRegressionWorkaroundOrControlThatDidNotRun) {
+  const Plan plan = small_plan();
+  Scene scene = failing_scene(plan, 0);
+  scene.under_pressure(BufferKind::plain).trials.assign(3, Scene::enomem());
+  const RunResult run = judge(plan, {scene});
+  EXPECT_THAT(to_plain_text({account_of(run).summary}),
+              AllOf(HasSubstr("does not show a regression"), HasSubstr("None passed"),
+                    Not(HasSubstr("memlock"))));
+  EXPECT_THAT(post(account_of(run), "launchpad.txt"), Not(HasSubstr("regression-update")));
+}
+
+TEST(Posts, FillEachBoxInOrderAndLeaveWhatWasNotTestedToTheUser) {
+  const RunResult run = regression();
+  const Account account = account_of(run);
+  EXPECT_THAT(post(account, "open-gpu-kernel-modules.txt"),
+              AllOf(HasSubstr("proprietary driver =====\n[FILL IN: only you"),
+                    HasSubstr("Bug Incidence =====\nAlways\n"),
+                    HasSubstr("No other driver was tried"), HasSubstr("not on a DGX Spark")));
+  EXPECT_THAT(post(account, "nccl.txt"),
+              AllOf(HasSubstr("Title =====\n[Issue]: 7.0.0: ibv_reg_mr_iova2 fails"),
+                    HasSubstr("NCCL Version =====\n[FILL IN")));
+  EXPECT_THAT(post(account, "launchpad.txt"),
+              AllOf(HasSubstr("[ Test Plan ]"), Not(HasSubstr("```")), Not(HasSubstr("**"))));
+  const RunResult passed = judge(small_plan(), {Scene(small_plan())});
+  EXPECT_THAT(write_posts(account_of(passed)), IsEmpty());
+}
+
+TEST(Posts, StayWithinEachTrackersLimitsHoweverMuchThereIs) {
+  const Plan plan = small_plan(std::vector<std::string>(200, std::string(900, '*')));
+  Scene scene = failing_scene(plan, 0);
+  scene.node().identity.release.value = scene.boot.booted.expected_release = std::string(300, 'r');
+  scene.under_pressure(BufferKind::held)
+      .trials[0]
+      .kernel_log.assign(500, {{}, std::string(5000, 'x')});
+  const RunResult run = judge(plan, std::vector<Scene>(200, scene));
+  const Account account = account_of(run);
+  EXPECT_THAT(post(account, "forum.txt"),
+              AllOf(SizeIs(testing::Le(32'000)), HasSubstr("The rest is in the bundle"),
+                    HasSubstr("Title =====\n" + std::string(27, 'r') + "... ibv")));
+  EXPECT_THAT(post(account, "launchpad.txt"), SizeIs(testing::Le(50'000)));
+  EXPECT_THAT(post(account, "nccl.txt"), SizeIs(testing::Le(65'536)));
+  EXPECT_THAT(post(account, "open-gpu-kernel-modules.txt"), SizeIs(testing::Le(65'536)));
 }
 
 }  // namespace

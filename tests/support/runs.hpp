@@ -3,6 +3,7 @@
 
 #include "matrix/planner.hpp"
 #include "matrix/verdict.hpp"
+#include "reports/account.hpp"
 
 namespace krepro {
 
@@ -90,6 +91,16 @@ struct Scene {
   }
 };
 
+/// With KHO on, where held buffers fail under pressure.
+inline Scene failing_scene(const Plan& plan, std::size_t cell) {
+  Scene bad(plan, cell);
+  bad.node().kho.state = KhoState::on;
+  bad.node().cma_free_kib = 9'750'000;
+  bad.set(BufferKind::plain, Scene::passes(plan, Reached::cma));
+  bad.under_pressure(BufferKind::held).trials.assign(3, Scene::enomem());
+  return bad;
+}
+
 /// Plays up to `most_steps` steps of the real planner, with a scene for each visit in turn.
 inline void play(RunRecord& record, const std::vector<Scene>& scenes, int most_steps = 1000) {
   const Planner planner = matrix_planner(record.header.plan);
@@ -110,6 +121,12 @@ inline RunResult judge(const Plan& plan, const std::vector<Scene>& scenes) {
   RunRecord record = record_of(plan);
   play(record, scenes);
   return judge_run(record);
+}
+
+/// Of a run that has no files.
+inline Account account_of(const RunResult& run) {
+  static const RunRecord kNoVisits;
+  return {kNoVisits, run, {"/nonexistent"}};
 }
 
 }  // namespace krepro

@@ -1,0 +1,132 @@
+#include "collectors/boot_setup.hpp"
+
+#include <fmt/format.h>
+#include <glob.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace krepro {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// Sorted.
+std::vector<fs::path> matching(const Root& root, const std::string& pattern) {
+  std::string top;
+  for (const char letter : (root / "/").string())
+    top += letter == '/' ? "/" : std::string{'\\', letter};
+  glob_t found{};
+  glob((top + '/' + pattern).c_str(), GLOB_BRACE, nullptr, &found);
+  std::vector<fs::path> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  return paths;
+}
+
+std::optional<std::string> find_nvidia_module(const Root& root, const std::string& release) {
+  const auto built =
+      matching(root, "var/lib/dkms/nvidia*/[0-9]*/" + release + "/*/module/nvidia.ko*");
+  if (!built.empty())
+    return built.back().parent_path().parent_path().parent_path().parent_path().filename();
+  const auto files =
+      matching(root, "{,usr/}lib/modules/" + release +
+                         "/{,*/,*/nvidia*/,updates/dkms/,kernel/drivers/video/}nvidia.ko*");
+  if (files.empty()) return std::nullopt;
+  const std::string folder = files.back().parent_path().filename();  // as nvidia-580-open
+  const auto parts = split(folder, "-");
+  return parts.size() > 1 && parts[0] == "nvidia" ? std::string(parts[1]) : "";
+}
+
+std::vector<InstalledKernel> find_kernels(const Root& root) {
+  std::vector<InstalledKernel> kernels;
+  for (const fs::path& image : matching(root, "boot/vmlinuz-*")) {
+    const std::string release = image.filename().string().substr(std::strlen("vmlinuz-"));
+    if (contains(release, ".dpkg-") || release.ends_with(".old") || release.ends_with(".sig"))
+      continue;
+    kernels.push_back({release,
+                       try_reading([&] { return read_file(root / ("/boot/config-" + release)); }),
+                       find_nvidia_module(root, release)});
+  }
+  std::ranges::sort(kernels, [](const auto& a, const auto& b) {
+    return strverscmp(a.release.c_str(), b.release.c_str()) > 0;
+  });
+  return kernels;
+}
+
+MenuEntry open_entry(const Words& words) {
+  const auto option = std::ranges::find(words, "--id");
+  return {words.at(1), option != words.end() && option + 1 != words.end() ? option[1] : ""};
+}
+
+GrubMenu parse_menu(std::string_view script, ShellVariables variables) {
+  constexpr std::size_t kDeepest = 16;
+  variables["menuentry_id_option"] = "--id";
+  variables.erase("next_entry");  // so that the lasting default is the one that is seen
+  GrubMenu menu;
+  std::vector<MenuEntry> open(1);  // a function is an entry with no title
+  for_each_statement(script, variables, [&](const Words& words) {
+    const std::string& command = words.front();
+    if (words.back() == "{" && words.size() > 1 && open.size() < kDeepest) {
+      open.push_back(command == "menuentry" || command == "submenu" ? open_entry(words)
+                                                                    : MenuEntry{});
+    } else if (command == "}" && open.size() > 1) {
+      MenuEntry entry = std::move(open.back());
+      open.pop_back();
+      if (!entry.title.empty()) open.back().entries.push_back(std::move(entry));
+    } else if (command == "linux" && words.size() > 1 && contains(words[1], "vmlinuz-")) {
+      open.back().release = words[1].substr(words[1].rfind("vmlinuz-") + std::strlen("vmlinuz-"));
+      open.back().arguments =
+          trim(fmt::format("{}", fmt::join(words.begin() + 2, words.end(), " ")));
+    } else if (open.size() == 1 && command == "set" && words.back().starts_with("default=")) {
+      menu.default_entry = words.back().substr(std::strlen("default="));
+    }
+  });
+  menu.entries = std::move(open.front().entries);
+  return menu;
+}
+
+/// Conditions are taken to hold.
+void apply_settings(std::string_view script, ShellVariables& settings) {
+  for_each_statement(script, settings, [&](const Words& words) {
+    for (const std::string& word : words) {
+      const std::size_t equals = word.find('=');
+      if (words.front() == "unset") {
+        settings.erase(word);
+      } else if (equals != std::string::npos) {
+        settings[word.substr(0, equals)] = word.substr(equals + 1);
+      } else if (word != "export" && word != "then" && !word.ends_with(')')) {
+        break;
+      }
+    }
+  });
+}
+
+}  // namespace
+
+BootSetup collect_boot_setup(const Root& root) {
+  BootSetup boot;
+  boot.kernels = find_kernels(root);
+  const std::string block = read_if_there(root / "/boot/grub/grubenv");
+  for (const std::string_view line : split_lines(block)) {
+    if (const std::size_t equals = line.find('='); equals != std::string_view::npos)
+      boot.grubenv.emplace(line.substr(0, equals), line.substr(equals + 1));
+  }
+  const fs::path generated = root / "/boot/grub/grub.cfg";
+  if (const std::string script = read_if_there(generated); contains(script, "menuentry"))
+    boot.menu =
+        parse_menu(script + '\n' + read_if_there(root / "/boot/grub/custom.cfg"), boot.grubenv);
+  std::error_code absent;
+  const fs::file_time_type updated = fs::last_write_time(generated, absent);
+  for (const fs::path& file : matching(root, "etc/default/{grub,grub.d/*.cfg}")) {
+    if (!boot.settings) boot.settings.emplace();
+    apply_settings(read_if_there(file), *boot.settings);
+    std::error_code ignored;
+    // An installer may write both in one go, and in either order.
+    if (!absent && fs::last_write_time(file, ignored) > updated + std::chrono::seconds(2))
+      boot.changed_since_update = file.filename();
+  }
+  boot.is_held_by_a_run = !matching(root, "var/lib/krepro/session").empty();
+  return boot;
+}
+
+}  // namespace krepro

@@ -1,0 +1,52 @@
+// All the rules on nodes as they are now, with no test run.
+#pragma once
+
+#include "diagnosis/fabric_rules.hpp"
+#include "diagnosis/next_boot.hpp"
+#include "diagnosis/package_rules.hpp"
+
+namespace krepro {
+
+struct NodeFiles {
+  std::string name;
+  std::string unreachable{};  ///< why there is nothing else
+  NodeState state{};
+  BootSetup boot{};
+};
+
+NodeFiles read_node_files(std::string name, const Root& root);
+
+struct CheckedNode : NodeFiles {
+  Kho kho{};
+  NextBoot next_boot{};
+  PackageState packages{};
+  std::vector<FabricPort> ports{};
+};
+
+struct NodeFinding : Finding {
+  std::string nodes;  ///< that have it
+};
+
+/// `unknown` for an error that no rule knows, and for whatever could not be read.
+BOOST_DEFINE_ENUM_CLASS(Health, fault, unknown, warning, clear)
+
+Health health_of(const auto& findings) {
+  const auto has = [&](auto value, auto member) {
+    return std::ranges::count(findings, value, member) > 0;
+  };
+  if (has(Severity::fault, &Finding::severity)) return Health::fault;
+  if (has(FindingId::unknown_error, &Finding::id) || has(FindingId::undetermined, &Finding::id))
+    return Health::unknown;
+  return has(Severity::warning, &Finding::severity) ? Health::warning : Health::clear;
+}
+
+struct Checkup {
+  std::vector<CheckedNode> nodes;
+  std::vector<NodeFinding> findings;  ///< gravest first
+
+  Health health() const { return health_of(findings); }
+};
+
+Checkup check_nodes(const std::vector<NodeFiles>& nodes);
+
+}  // namespace krepro

@@ -1,0 +1,142 @@
+#include "diagnosis/explain.hpp"
+
+#include <fmt/format.h>
+
+namespace krepro {
+namespace {
+
+using enum FindingId;
+using Diagnoses = std::vector<Diagnosis>;
+
+Diagnosis* find(Diagnoses& all, FindingId id) {
+  const auto found = std::ranges::find(all, id, &Finding::id);
+  return found != all.end() ? &*found : nullptr;
+}
+
+Depth depth_of(const Finding& finding) { return kind_of(finding.id).depth; }
+
+/// As against a state that may have nothing to do with what went wrong.
+bool has_happened(const Diagnosis& finding) {
+  return finding.line && (depth_of(finding) != Depth::state || finding.id == no_rdma_device);
+}
+
+Diagnoses gather(const std::vector<LogReading>& logs, const Checkup& nodes) {
+  Diagnoses all;
+  const auto add = [&](const Finding& finding, const std::string& source,
+                       std::optional<std::size_t> line) {
+    if (Diagnosis* same = find(all, finding.id)) {
+      same->count += std::min(finding.count, INT_MAX - same->count);
+      same->severity = std::min(same->severity, finding.severity);
+      return;
+    }
+    all.push_back({finding, source, line});
+    all.back().certainty = kind_of(finding.id).certainty;
+    all.back().check = kind_of(finding.id).check;
+  };
+  for (const LogReading& log : logs) {
+    std::vector<PlacedFinding> in_order = log.findings;
+    std::ranges::stable_sort(in_order, {}, &PlacedFinding::line);
+    for (const PlacedFinding& finding : in_order) add(finding, log.name, finding.line);
+  }
+  for (const NodeFinding& finding : nodes.findings) add(finding, finding.nodes, std::nullopt);
+  return all;
+}
+
+void link_causes(Diagnoses& all) {
+  for (Diagnosis& cause : all) {
+    if (cause.severity == Severity::note) continue;
+    for (const FindingId id : kind_of(cause.id).explains) {
+      Diagnosis* effect = find(all, id);
+      if (effect == nullptr || !effect->line) continue;
+      if (!effect->caused_by) effect->caused_by = cause.id;
+      effect->bearing = Bearing::consequence;
+      if (cause.bearing == Bearing::aside) cause.bearing = Bearing::cause;
+      cause.severity = std::min(cause.severity, effect->severity);
+      cause.certainty = std::min(cause.certainty, Certainty::likely);
+    }
+  }
+  for (Diagnosis& finding : all) {
+    if (finding.bearing == Bearing::aside && has_happened(finding) &&
+        finding.severity != Severity::note)
+      finding.bearing = Bearing::cause;
+  }
+}
+
+/// Within one rank, what came first in the logs stays first.
+void put_in_order(Diagnoses& all) {
+  std::ranges::stable_sort(all, {}, [](const Diagnosis& finding) {
+    const bool is_symptom = depth_of(finding) == Depth::symptom;
+    // KHO with nothing but a bare NCCL error beside it is still the best lead.
+    const bool is_a_lead = finding.bearing == Bearing::cause || finding.id == kho_active;
+    return std::tuple(finding.bearing == Bearing::consequence, finding.severity, !is_a_lead,
+                      is_symptom, finding.bearing != Bearing::cause,
+                      depth_of(finding) == Depth::call, finding.id == memlock_limit);
+  });
+}
+
+void link_symptoms(Diagnoses& all) {
+  if (all.empty()) return;
+  const Diagnosis lead = all.front();
+  const bool is_known = lead.bearing == Bearing::cause && depth_of(lead) != Depth::symptom;
+  // A failing job prints many errors after the first. With no known fault, any may be the cause.
+  if (is_known && lead.severity == Severity::fault) {
+    std::erase_if(all, [](const Diagnosis& finding) { return finding.id == unknown_error; });
+    for (Diagnosis& finding : all) {
+      if (depth_of(finding) != Depth::symptom || finding.bearing != Bearing::cause) continue;
+      finding.bearing = Bearing::consequence;
+      finding.caused_by = lead.id;
+    }
+  }
+  put_in_order(all);
+}
+
+std::optional<std::string> first_clue(const std::vector<LogReading>& logs, Clue clue) {
+  for (const LogReading& log : logs) {
+    if (log.clues.contains(clue)) return log.name + " has: " + log.clues.at(clue);
+  }
+  return std::nullopt;
+}
+
+/// ENOMEM has two usual causes, and each is surer once the other is out.
+std::vector<std::string> weigh_enomem(Diagnoses& all, const std::vector<LogReading>& logs,
+                                      const Checkup& checkup) {
+  Diagnosis* enomem = find(all, reg_mr_enomem);
+  if (enomem == nullptr) return {};
+  Diagnosis* kho = find(all, kho_active);
+  Diagnosis* memlock = find(all, memlock_limit);
+  const auto on_every_node = [&](const auto& holds) {
+    return !checkup.nodes.empty() && std::ranges::all_of(checkup.nodes, holds);
+  };
+  std::optional<std::string> not_kho = first_clue(logs, Clue::kho_off_argument);
+  if (on_every_node([](const CheckedNode& node) { return node.kho.state == KhoState::off; }))
+    not_kho = "it is off on every node, if the log is from this boot";
+  std::optional<std::string> not_memlock = first_clue(logs, Clue::memlock_ample);
+  if (on_every_node(
+          [](const CheckedNode& node) { return node.state.snapshot.memlock.value.has_value(); }))
+    not_memlock = "a login has room on every node, though a container or a unit has its own limit";
+
+  std::vector<std::string> ruled_out;
+  if (kho == nullptr && not_kho) ruled_out.push_back("KHO: " + *not_kho);
+  if (memlock == nullptr && not_memlock) ruled_out.push_back("a memlock limit: " + *not_memlock);
+  if (kho != nullptr && memlock != nullptr)
+    kho->certainty = memlock->certainty = Certainty::possible;
+  if (kho != nullptr && memlock == nullptr && not_memlock) kho->certainty = Certainty::certain;
+  if (kho != nullptr && !not_memlock)
+    kho->check = kind_of(memlock_limit).check + std::string("; then krepro run");
+  if (kho == nullptr && not_kho) enomem->check = kind_of(memlock_limit).check;
+  return ruled_out;
+}
+
+}  // namespace
+
+Explanation explain(const std::vector<LogReading>& logs, const Checkup& nodes) {
+  Diagnoses all = gather(logs, nodes);
+  link_causes(all);
+  put_in_order(all);
+  link_symptoms(all);
+  std::vector<std::string> ruled_out = weigh_enomem(all, logs, nodes);
+  const bool has_nothing = all.empty() && std::ranges::none_of(logs, &LogReading::has_text);
+  return {has_nothing ? Health::unknown : health_of(all), all, std::move(ruled_out)};
+}
+
+}  // namespace krepro

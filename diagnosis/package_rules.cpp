@@ -1,0 +1,87 @@
+#include "diagnosis/package_rules.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "diagnosis/catalogue.hpp"
+
+namespace krepro {
+namespace {
+
+/// One that follows the newest kernel, and so has no release in its name.
+bool is_kernel_metapackage(const std::string& name) {
+  static const RE2 kFlavoured(
+      "linux-((image|headers|tools|modules)-(.*-)?)?(nvidia|generic|lowlatency|oem|virtual|arm64|"
+      "amd64)(-.*)?");
+  static const RE2 kParticular(R"(\d+\.\d+\.\d+-\d|-common$|-host$)");
+  return RE2::FullMatch(name, kFlavoured) && !RE2::PartialMatch(name, kParticular);
+}
+
+std::string installed_driver(const InstalledPackages& packages) {
+  for (const char* stem : {"nvidia-kernel-common-", "libnvidia-compute-", "nvidia-driver-"}) {
+    const auto found = packages.lower_bound(stem);
+    if (found != packages.end() && found->first.starts_with(stem) &&
+        std::isdigit(found->first[std::string_view(stem).size()]) != 0)
+      return found->second.version.substr(0, found->second.version.find('-'));
+  }
+  return {};
+}
+
+bool has_module_for(const std::string& driver, const InstalledKernel& kernel,
+                    const InstalledPackages& packages) {
+  static const RE2 kBound(R"(nvidia-kernel-common-\S+ \([<>]?= ([\d.]+))");
+  const std::string stem = "linux-modules-nvidia-" + driver.substr(0, driver.find('.')) + '-';
+  for (const auto& [name, package] : packages) {
+    std::string built_for = driver;
+    RE2::PartialMatch(package.depends, kBound, &built_for);
+    if (name.starts_with(stem) && name.ends_with('-' + kernel.release)) return built_for == driver;
+  }
+  const auto& module = kernel.nvidia_module;
+  return module && (module->empty() || (driver + '.').starts_with(*module + '.'));
+}
+
+void examine_driver(const Identity& identity, const std::string& installed, Findings& findings) {
+  const std::optional<std::string>& loaded = identity.driver.value;
+  if (loaded && *loaded != installed) {
+    findings.push_back(
+        make_finding(FindingId::driver_mismatch,
+                     fmt::format("{} is loaded and {} installed", *loaded, installed)));
+  } else if (!loaded && identity.gpus.value && !identity.gpus.value->empty()) {
+    findings.push_back(
+        make_finding(FindingId::driver_not_loaded, "there is a GPU, and no /proc/driver/nvidia"));
+  }
+}
+
+}  // namespace
+
+PackageState examine_packages(const NodeState& node, const BootSetup& boot,
+                              const std::string& next_release, Findings& findings) {
+  const InstalledPackages packages = node.setup.packages.value.value_or(InstalledPackages());
+  PackageState state;
+  for (const auto& [name, package] : packages) {
+    if (is_kernel_metapackage(name)) (package.held ? state.held : state.not_held).push_back(name);
+  }
+  if (!state.held.empty() && !state.not_held.empty())
+    findings.push_back(make_finding(FindingId::holds_incomplete,
+                                    fmt::format("not held: {}", fmt::join(state.not_held, " "))));
+
+  state.driver = installed_driver(packages);
+  if (state.driver.empty()) state.driver = node.identity.driver.value.value_or("");
+  examine_driver(node.identity, state.driver, findings);
+  if (state.driver.empty()) return state;
+  std::vector<std::string> lacking;
+  for (const InstalledKernel& kernel : boot.kernels) {
+    if (!(state.has_module[kernel.release] = has_module_for(state.driver, kernel, packages)))
+      lacking.push_back(kernel.release);
+  }
+  if (lacking.empty()) return state;
+  const bool boots_next = std::ranges::count(lacking, next_release) > 0;
+  findings.push_back(
+      make_finding(FindingId::module_missing,
+                   fmt::format("driver {}: {}{}", state.driver, fmt::join(lacking, ", "),
+                               boots_next ? "; the next restart boots " + next_release : ""),
+                   boots_next ? Severity::fault : Severity::warning));
+  return state;
+}
+
+}  // namespace krepro

@@ -1,0 +1,21 @@
+// Holds, and whether each kernel can drive the GPU.
+#pragma once
+
+#include "collectors/boot_setup.hpp"
+#include "collectors/snapshot.hpp"
+#include "diagnosis/finding.hpp"
+
+namespace krepro {
+
+struct PackageState {
+  std::vector<std::string> held, not_held;  ///< kernel and module metapackages
+  std::string driver;                       ///< that is installed; empty if none is
+  std::map<std::string, bool> has_module;   ///< for that driver, by release
+};
+BOOST_DESCRIBE_STRUCT(PackageState, (), (held, not_held, driver, has_module))
+
+/// Adds to `findings` what is wrong with them.
+PackageState examine_packages(const NodeState& node, const BootSetup& boot,
+                              const std::string& next_release, Findings& findings);
+
+}  // namespace krepro

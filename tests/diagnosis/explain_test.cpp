@@ -1,0 +1,255 @@
+#include "diagnosis/explain.hpp"
+
+#include <fmt/format.h>
+
+#include <random>
+
+#include "base/archive.hpp"
+#include "base/json.hpp"
+#include "tests/support/support.hpp"
+
+namespace krepro {
+namespace {
+
+const std::string kEnomem =
+    "NCCL WARN Call to ibv_reg_mr_iova2 failed with error Cannot allocate memory\n";
+const std::string kKhoOn = "CmaTotal:       0 kB\nCmaFree:  900 kB\n";
+const std::string kTable =
+    "# Rank 0 on a device 0 NVIDIA GB10\n 1024 256 float sum -1 20 0.05 0.05 0\n";
+
+std::string completion(const std::string& rest) {
+  return "NCCL WARN NET/IB: Got completion from peer 192.0.2.1<40> with " + rest;
+}
+
+std::string modify_qp(const std::string& error, const std::string& gid) {
+  return fmt::format(
+      "Call to ibv_modify_qp failed with {}, on dev rxe0:1, curr state INIT, next state RTR, local "
+      "GID index 1, local GID {}, remote GID ::ffff:192.0.2.9",
+      error, gid);
+}
+
+/// The finding that each must lead with; "" for none that is an alarm.
+const std::vector<std::pair<std::string, std::string>> kCases = {
+    {kEnomem, "reg-mr-enomem"},
+    {"NCCL WARN Call to ibv_reg_mr failed with error Cannot allocate memory", "reg-mr-enomem"},
+    {"UCX ERROR ibv_reg_mr(address=0x7f, length=4096, access=0xf) failed: Cannot allocate memory",
+     "reg-mr-enomem"},
+    {"UCX ERROR ibv_reg_mr(length=1) failed: Cannot allocate memory : Please set max locked memory "
+     "(ulimit -l) to 'unlimited' (current: 8192 kbytes)",
+     "memlock-limit"},
+    {"NCCL WARN Call to ibv_reg_mr_iova2 failed with error Invalid argument", "reg-mr-failed"},
+    {"NCCL WARN Call to ibv_reg_mr_iova2 failed with error Bad address", "gpudirect-unavailable"},
+    {"cuMemAlloc() of a 4096 bytes GPU buffer\nCouldn't allocate MR", "gpudirect-unavailable"},
+    {"Couldn't allocate MR", "reg-mr-failed"},
+    {"NCCL WARN Call to ibv_reg_dmabuf_mr failed with error Cannot allocate memory",
+     "dmabuf-reg-failed"},
+    {"NCCL WARN Call to ibv_create_qp failed with error Cannot allocate memory", "queue-failed"},
+    {"NCCL WARN Call to ibv_modify_qp failed with error No data available errno 61", "gid-empty"},
+    {"NCCL WARN Call to ibv_modify_qp failed with error Connection timed out", "peer-unreachable"},
+    {modify_qp("22 Invalid argument", "::"), "gid-empty"},
+    {modify_qp("101 Network is unreachable", "::ffff:192.0.2.1"), "peer-unreachable"},
+    {"NCCL INFO " + modify_qp("110 Connection timed out", "fe80::1") +
+         ", retrying 1/34 after 100 msec of sleep",
+     ""},
+    {completion("error 12, opcode 0, len 0, vendor err 129 (Recv)"), "retry-exceeded"},
+    {completion("status=12 opcode=0 len=0 vendor err 129 (Recv)"), "retry-exceeded"},
+    {completion("status=IBV_WC_RETRY_EXC_ERR(12) opcode=IBV_WC_SEND(0) reqSize=8 vendor_err=129 "
+                "req_type=Send"),
+     "retry-exceeded"},
+    {completion("status=IBV_WC_REM_INV_REQ_ERR(9) opcode=IBV_WC_SEND(0) vendor_err=138 hca rxe0"),
+     "remote-invalid-request"},
+    {completion("status=5 opcode=12 len=9 vendor err 129 (Recv)"), "completion-error"},
+    {"Completion with error at client\nFailed status 12: wr_id 0 syndrom 0x81", "retry-exceeded"},
+    {"NCCL INFO Using network Socket", "socket-fallback"},
+    {"NCCL INFO NCCL_IB_DISABLE set by environment to 1.\nNCCL INFO Using network Socket", ""},
+    {"NCCL INFO Using network Socket\nNCCL INFO comm 0x1 rank 0 nRanks 2 nNodes 1 localRanks 2",
+     ""},
+    {"NCCL INFO NCCL_IB_HCA set to enp1s0f1np1\nNCCL INFO NET/IB : No device found.",
+     "netdev-as-device"},
+    {"NCCL WARN Failed to initialize any NET plugin", "no-rdma-device"},
+    {"NCCL WARN Mismatched NCCL version detected : rank 1 version 23007 rank 0 version 22809",
+     "nccl-version-mismatch"},
+    {"NCCL WARN Error while creating shared memory segment /dev/shm/nccl-a (size 4), error: No "
+     "space left on device (28)",
+     "shm-too-small"},
+    {"torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB", "cuda-oom"},
+    {"[Rank 1] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=2)",
+     "collective-timeout"},
+    {"NVRM: Xid (PCI:000f:01:00): 79, GPU has fallen off the bus.", "xid"},
+    {"NVRM: nvAssertOkFailedNoLog: Assertion failed: Out of memory [NV_ERR_NO_MEMORY] returned "
+     "from f",
+     "nvrm-no-memory"},
+    {"NVRM: f: Check failed: Out of memory [NV_ERR_NO_MEMORY]\nOut of memory: Killed process 7 "
+     "(python)",
+     "host-oom"},
+    {"mlx5_core 0000:01:00.0: CREATE_MKEY(0x200) op_mod(0x0) failed, status limits exceeded(0x8), "
+     "syndrome (0x1)",
+     "mkey-exhausted"},
+    {"Failed to initialize NVML: Driver/library version mismatch", "driver-mismatch"},
+    {"NVIDIA-SMI has failed because it couldn\u2019t communicate with the NVIDIA driver.",
+     "driver-not-loaded"},
+    {kKhoOn, "kho-active"},
+    {"CmaTotal: 131072 kB\nCmaFree: 900 kB\nCmaTotal: 0 kB\nCmaFree: 0 kB", ""},
+    {"CmaTotal: 131072 kB\nCmaTotal: 0 kB\nCmaFree: 900 kB\nCmaFree: 0 kB", ""},
+    {"$ cat /sys/kernel/debug/kho/out/scratch_len\n0x4000000", "kho-active"},
+    {"KHO: Failed to reserve global scratch buffer", "kho-disabled"},
+    {kTable + " 2147483648 536870912 float sum -1 134217 16.0 16.0 0\n# Avg bus bandwidth : 8",
+     "low-bandwidth"},
+    {kTable + " 2147483648 536870912 float sum -1 93368 23.0 23.0 0\n# Avg bus bandwidth : 11.5",
+     ""},
+    {"NCCL INFO NET/IB : GPU Direct RDMA Disabled for HCA 0\nNCCL INFO via NET/IB/0", ""},
+    {"ValueError: no such model", "unknown-error"},
+};
+
+Explanation explain_text(std::string_view text, std::size_t piece = SIZE_MAX,
+                         const Checkup& nodes = {}) {
+  LogReader reader("log");
+  for (; !text.empty(); text.remove_prefix(std::min(piece, text.size())))
+    reader.feed(text.substr(0, piece));
+  return explain({reader.finish()}, nodes);
+}
+
+std::string lead_of(std::string_view text, std::size_t piece = SIZE_MAX) {
+  const Explanation found = explain_text(text, piece);
+  return found.health == Health::clear ? "" : name_of(found.findings.at(0).id);
+}
+
+std::vector<std::string> story_of(const Explanation& explanation) {
+  std::vector<std::string> story;
+  for (const Diagnosis& each : explanation.findings)
+    story.push_back(name_of(each.bearing) + ' ' + name_of(each.id));
+  return story;
+}
+
+std::string each_line(const std::string& text,
+                      const std::function<std::string(std::string_view, std::size_t)>& dress) {
+  std::string all;
+  std::size_t number = 7;
+  for (const std::string_view line : split_lines(text)) all += dress(line, ++number);
+  return all;
+}
+
+std::string wrapped(const std::string& text, std::size_t width, bool at_spaces) {
+  return each_line(text, [&](std::string_view line, std::size_t) {
+    std::string lines;
+    while (line.size() > width) {
+      const std::size_t cut = at_spaces ? std::min(line.find(' ', width), line.size()) : width;
+      lines += std::string(line.substr(0, cut)) + '\n';
+      line.remove_prefix(cut);
+    }
+    return lines + std::string(line) + '\n';
+  });
+}
+
+TEST(Explain, EveryWordingCompilesAndEveryFindingIsInTheCatalogueAndTheDocs) {
+  for (const Wording& wording : wordings())
+    EXPECT_NO_THROW(Pattern{wording.pattern}) << wording.pattern;
+  const std::string docs = read_file(KREPRO_SOURCE_DIR "/docs/findings.md");
+  for (const std::string& name : names_of<FindingId>()) {
+    EXPECT_THAT(kind_of(from_name<FindingId>(name).value()).remedy, Not(testing::StrEq("")));
+    EXPECT_THAT(docs, HasSubstr('`' + name + '`'));
+  }
+}
+
+TEST(Explain, KnowsEachKindUnderAnyPrefixEvenWhenWrapped) {
+  for (const auto& [text, id] : kCases) {
+    for (const char* form :
+         {"{}\n", "vllm-1  | {}\r\n", "[pod/a-0/main] 2026-01-02T03:04:{1}.5Z {0}\n",
+          "\x1b[36m(RayWorkerWrapper pid=1{1}, ip=192.0.2.7)\x1b[0m {0}\n",
+          "Jan 02 03:04:{1} host sh[9]: {0}\n", "[rank1]:{}\n",
+          "Loading:  5%|\u2588 |\rLoading: 50%|\u2588\u2588|\r{}\n", "> {}\n\n"}) {
+      for (const std::size_t width : {1000U, 45U, 24U}) {
+        const std::string dressed =
+            each_line(wrapped(text, width, true), [&](std::string_view line, std::size_t number) {
+              return fmt::format(fmt::runtime(form), line, number);
+            });
+        if ((width < 1000 || contains(text, "scratch")) && contains(form, "Loading"))
+          continue;  // no bar falls inside one message
+        EXPECT_EQ(lead_of(dressed), id) << dressed;
+      }
+    }
+  }
+}
+
+TEST(Explain, NeitherABreakInAWordNorStrayBytesNorColourHideAFault) {
+  std::mt19937 random(5);
+  for (const auto& [text, id] : kCases) {
+    std::string spoiled = text;
+    for (const char* stray : {"\xff", "\x01", "\x1b[1;31m", "\x1b[K"})
+      spoiled.insert(random() % std::min<std::size_t>(spoiled.find('\x1b'), spoiled.size()), stray);
+    EXPECT_EQ(lead_of(std::string(3000, '\0') + spoiled, 1 + random() % 50), id) << spoiled;
+    if (!contains(text, "Cma") && !contains(text, "float")) {
+      EXPECT_EQ(lead_of(wrapped(text, 40, false)), id) << wrapped(text, 40, false);
+    }
+  }
+}
+
+TEST(Explain, LeadsWithTheCauseAndItsLineAndSetsConsequencesApart) {
+  const Explanation found = explain_text(
+      "NCCL WARN socketProgress: Connection closed by remote peer a<1>\n\n" + kEnomem +
+      "Traceback (most recent call last):\nRuntimeError: NCCL error: unhandled system error\n");
+  EXPECT_THAT(story_of(found), ElementsAre("cause reg-mr-enomem", "consequence peer-closed",
+                                           "consequence nccl-error"));
+  EXPECT_EQ(found.findings[0].line, 3);
+  EXPECT_EQ(found.findings[0].evidence + '\n', kEnomem);
+  EXPECT_EQ(found.findings[0].certainty, Certainty::undecided);
+}
+
+TEST(Explain, IsNoSurerOfKhoThanTheTextAllows) {
+  const Explanation both = explain_text(kEnomem + kKhoOn);
+  EXPECT_THAT(story_of(both), ElementsAre("cause kho-active", "consequence reg-mr-enomem"));
+  EXPECT_EQ(both.findings[0].certainty, Certainty::likely);
+  EXPECT_EQ(explain_text(kEnomem + kKhoOn + "max locked memory (kbytes, -l) unlimited")
+                .findings[0]
+                .certainty,
+            Certainty::certain);
+  EXPECT_EQ(
+      explain_text(kEnomem + kKhoOn + "max locked memory (kbytes, -l) 64").findings[0].certainty,
+      Certainty::possible);
+  EXPECT_THAT(story_of(explain_text(kKhoOn + "NVRM: Xid (PCI:000f:01:00): 31, a")),
+              ElementsAre("cause xid", "aside kho-active"));
+  EXPECT_THAT(explain_text(kEnomem + "BOOT_IMAGE=/a ro kho=off").ruled_out,
+              ElementsAre(HasSubstr("KHO")));
+}
+
+TEST(Explain, AFloodIsCountedAndHidesNothingAfterIt) {
+  for (const char* end : {"\n", " "}) {
+    std::string flood;
+    for (int i = 0; i < 5000; ++i)
+      flood += fmt::format("a:{}:1 [0] {}{}", i,
+                           completion("status=5 opcode=0 len=0 vendor err 249"), end);
+    const Explanation found =
+        explain_text(flood + completion("status=9 opcode=0 len=0 vendor err 138"), 4096);
+    EXPECT_EQ(name_of(found.findings.at(0).id), "remote-invalid-request");
+    EXPECT_EQ(found.findings.at(1).count, *end == '\n' ? 5000 : 1);
+    EXPECT_LT(found.findings.at(1).evidence.size(), 600);
+  }
+}
+
+TEST(Explain, TheCommandTakesSeveralFilesGzipAndStdinAndCallsNothingUnreadHealthy) {
+  const TempDir home;
+  ArchiveWriter packed(home / "meminfo.gz", ArchiveWriter::Format::gzip);
+  packed.add_text("meminfo", kKhoOn);
+  packed.close();
+  Child piped(krepro_command(home, {"explain", "--json", "-", home / "meminfo.gz"}));
+  piped.send(kEnomem);
+  piped.flush(after(1min));
+  piped.close_input();
+  EXPECT_EQ(piped.wait(after(1min)).value().code, 1);
+  const Json findings = parse_json(piped.output()).at("findings");
+  EXPECT_EQ(findings.at(0).at("id"), "kho-active");
+  EXPECT_EQ(findings.at(1).at("source"), "stdin");
+
+  const auto code_for = [&](const std::string& text) {
+    return exit_code(run_krepro(home, {"explain", home.write("log", text)}));
+  };
+  EXPECT_EQ(code_for("all is well\n"), 0);
+  EXPECT_EQ(code_for("Segmentation fault\n"), 3);
+  EXPECT_EQ(code_for(""), 3);
+  run_command({{"sh", "-c", R"(seq 300000 | gzip | head -c 300000 >"$0")", home / "cut.gz"}}, 1min);
+  EXPECT_EQ(exit_code(run_krepro(home, {"explain", home / "cut.gz"})), 3);
+  EXPECT_THAT(run_krepro(home, {"explain", home.path()}).errors, HasSubstr("Is a directory"));
+}
+
+}  // namespace
+}  // namespace krepro

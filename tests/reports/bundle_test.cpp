@@ -1,0 +1,175 @@
+#include "reports/bundle.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <random>
+
+#include "base/archive.hpp"
+#include "tests/support/runs.hpp"
+#include "tests/support/support.hpp"
+
+namespace krepro {
+namespace {
+
+void store_run(const RunFolder& folder, const Plan& plan, const std::vector<Scene>& scenes,
+               const std::string& id = "id") {
+  Journal::create(folder.journal(), {kJournalFormat, "0", id, "now", plan});
+  Journal journal(folder.journal());
+  while (const auto intent = matrix_planner(plan)(journal.record().history, 0)) {
+    journal.append(*intent);
+    journal.append(scenes.at(journal.record().history.visits().size() - 1).answer(intent->step));
+  }
+}
+
+/// The names and the unpacked content of all that is in `folder`.
+std::string everything_in(const fs::path& folder) {
+  std::string all;
+  for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
+    all += file.lexically_relative(folder).string() + '\n';
+    if (fs::is_regular_file(file)) stream_file(file, [&](std::string_view part) { all += part; });
+  }
+  return all;
+}
+
+class Planter {
+ public:
+  explicit Planter(unsigned seed) : random_(seed) {}
+
+  /// In `shape`, A is a letter, X a hex digit, 9 a digit and N a byte in decimal.
+  std::string plant(std::string_view shape) {
+    std::string value;
+    for (const char letter : shape) {
+      const std::string_view choice = letter == 'A'   ? "ghjkmnpqrstvwz"
+                                      : letter == 'X' ? "123456789abcdef"
+                                      : letter == '9' ? "123456789"
+                                                      : "";
+      value += letter == 'N'
+                   ? std::to_string(100 + random_() % 120)
+                   : std::string(1, choice.empty() ? letter : choice[random_() % choice.size()]);
+    }
+    return planted.emplace_back(value);
+  }
+
+  std::string log(const std::string& host, const std::string& user) {
+    std::vector<std::string> lines = {"ssh to " + boost::to_upper_copy(host) + " as " + user,
+                                      "\x1b[32m" + host + "\x1b[0m"};
+    for (const auto& [form, shape] : std::vector<std::pair<const char*, const char*>>{
+             {"{0}:41:42 [0] NCCL INFO ready; ncclDebug.{0}.41", "AAAAA-XX"},
+             {"Jan  2 03:04:05 {0} kernel: up\n{0}", "AAAAAA9"},
+             {"# Rank 0 Group 0 Pid 7 on {} device 0", "AAAAAAA"},
+             {"File \"/home/{0}/a.py\", owner {0}", "AAAAAA"},
+             {"(Worker pid=1, ip={})", "192.168.N.N"},
+             {"OOB eth0:{}<0>", "N.N.N.N"},
+             {"GID ::ffff:{}", "10.N.N.N"},
+             {"rocep1s0f0 1 3 0000:0000:0000:0000:0000:ffff:{} v2", "c0a8:XXXX"},
+             {"GID: 00:00:00:00:00:00:00:00:00:00:255:255:{}", "192:168:N:N"},
+             {"inet6 2a02:{}/64", "XXXX:XXXX::XXXX"},
+             {"eth0:fe80::{}%eth0<0>", "XXXX:XXff:feXX:XXXX"},
+             {"remoteGidsfd00:{}", "XXXX:XXXX:XXXX:4:200:3:XXXX"},
+             {"GID 3 (0/{})", "XXXXXXXXFFFF0000"},
+             {"link/ether {} brd", "XX:XX:XX:XX:XX:XX"},
+             {"renamed to enx{}", "XXXXXXXXXXXX"},
+             {"node_guid: {}", "XXXX:XXXX:XXXX:XXXX"},
+             {"Port GUID: 0x{}", "XXXXXXXXXXXXXXXX"},
+             {"GPU 0: GB10 (UUID: GPU-{})", "XXXXXXXX-XXXX-XXXX-XXXX-XXXXXXXXXXXX"},
+             {"UUID={} /boot/efi", "XXXX-XXXX"},
+             {"/var/log/journal/{}/a", "XXXXXXXXXXXXXXXXXXXXXXXXXXXXXXXX"},
+             {"DGX_SERIAL_NUMBER=\"{0}\" label {0}", "AA999999999"},
+             {"[SN] Serial number: {}", "AA9999A99999"},
+             {"HF_TOKEN={0} python; echo {0}", "AAAA9AAAAAAA"},
+             {"vllm serve --api-key {} --port 1", "AAAAAAAAAA"},
+             {"{{'api_key': ['{}']}}", "AAAA-9999"},
+             {"export DB_PASSWORD='{} x'", "AAA;A$9"},
+             {"git clone https://bob:{}@github.com/a", "AAAA9AAA"},
+             {"GET /v1?a=1&access_token={}&b=2", "AAAAA99"},
+             {"Authorization: Bearer {}", "AAAAAAAAAAAA"},
+             {"using hf_{}", "AAAAAAAAAAAAAAAAAAAAAAAA"},
+             {"sshpass -p {} ssh a", "AAAA99"},
+             {R"({{"log":"up\nPASSWORD=\"{}\"\n"}})", "AAAAA9"},
+             {"http://{}/relay", "AAAAA.AAAAA.net"}}) {
+      lines.push_back(fmt::format(fmt::runtime(form), plant(shape)));
+    }
+    std::ranges::shuffle(lines, random_);
+    return fmt::format("{}\n", fmt::join(lines, random_() % 2 == 0 ? "\n" : "\r\n"));
+  }
+
+  std::vector<std::string> planted;
+
+ private:
+  std::mt19937 random_;
+};
+
+TEST(Bundle, NoPlantedSecretIsInAnyFileOrNameAndTheRunStillOpens) {
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    const TempDir dir;
+    Planter planter(seed);
+    const std::string host = planter.plant("AAAAA_9"), user = planter.plant("AAAAAAA");
+    Plan plan = small_plan({"", "kho=off"});
+    plan.ssh.nodes = {host};
+    plan.ssh.power_cycle[host] = "curl -u a:" + planter.plant("AAAAAA99") + " plug";
+    plan.environment["MY_SECRET"] = planter.plant("A A\"AAAA9");
+    Scene bad = failing_scene(plan, 0);
+    *bad.node().identity.cmdline.value +=
+        " root=UUID=" + planter.plant("XXXXXXXX-XXXX-XXXX-XXXX-XXXXXXXXXXXX");
+    Trial& trial = bad.under_pressure(BufferKind::held).trials[0];
+    const std::string logged = planter.log(host, user);
+    for (const std::string_view line : split_lines(logged))
+      trial.kernel_log.push_back({{}, std::string(line)});
+    store_run({dir / "run"}, plan, {bad, Scene(plan, 1)});
+    dir.write("run/visits/0/node-0/state.json", R"({"setup":{"user":")" + user + "\"}}");
+    dir.write("run/visits/0/node-0/console.log", planter.log(host, user));
+    ArchiveWriter packed(dir / "run/visits/0/node-0" / kBugReportFile, ArchiveWriter::Format::gzip);
+    packed.add_text("log", planter.log(host, user));
+    packed.close();
+    const std::string project = planter.plant("AAAAA");
+    const ShareOptions options{{dir.write(host + '-' + planter.plant("192.168.N.N") + ".log",
+                                          planter.log(host, user) + project),
+                                dir.write("core", std::string(99, '\1') + user)},
+                               true,
+                               {project}};
+
+    const WrittenReport report = write_report({dir / "run"}, options, dir / "out");
+    const std::string all =
+        boost::to_lower_copy(everything_in(dir / "out") + to_plain_text(report.overview));
+    for (const std::string& value : planter.planted)
+      EXPECT_FALSE(contains(all, value)) << seed << ": " << all.substr(all.find(value) - 40, 100);
+    for (const char* kept : {"nvidia-bug-report-boot0-node-0.log.gz", "attachments/host-",
+                             "cannot be masked", "rocep1s0f0"})
+      EXPECT_TRUE(contains(all, kept)) << kept;
+    ASSERT_TRUE(run_command({{"tar", "-xzf", report.bundle, "-C", dir / "out"}}, 1min).succeeded());
+    EXPECT_FALSE(contains(everything_in(dir / "out/krepro-id"), "node-0/nvidia-bug-report.log"));
+    EXPECT_EQ(write_report({dir / "out/krepro-id"}, {}, dir / "again").top.sentence,
+              report.top.sentence);
+  }
+}
+
+TEST(Bundle, TakesNothingFromOutsideTheRunAndWritesNothingOutsideItsFolder) {
+  const TempDir dir;
+  dir.write("run/visits/0/kept.log", "x");
+  dir.write("run/scratch/initramfs", "x");
+  fs::create_symlink(dir.write("secret", "x"), dir / "run/visits/0/link");
+  store_run({dir / "run"}, small_plan(), {Scene(small_plan())}, "../x");
+  const fs::path bundle = write_report({dir / "run"}, {}, dir / "out").bundle;
+  EXPECT_EQ(bundle, dir / "out/krepro----x.tar.gz");
+  EXPECT_THAT(run_command({{"tar", "-tzf", bundle}}, 1min).output,
+              AllOf(HasSubstr("kept.log"), Not(HasSubstr("link")), Not(HasSubstr("initramfs"))));
+}
+
+TEST(Bundle, AttachmentsOfOneNameAreBothKeptAndOneThatIsMissingIsRefused) {
+  const TempDir dir;
+  store_run({dir / "run"}, small_plan(), {Scene(small_plan())});
+  const WrittenReport report = write_report(
+      {dir / "run"},
+      {{dir.write("a/x.log", "192.168.0.9"), dir.write("b/x.log", "Oops: 1")}, false}, dir / "out");
+  EXPECT_THAT(everything_in(dir / "out"),
+              AllOf(HasSubstr("192.168.0.9"), HasSubstr("Nothing here is masked")));
+  EXPECT_THAT(to_plain_text(report.overview),
+              HasSubstr("attachments/2-x.log: Line 1: the kernel crashed"));
+  EXPECT_THAT(error_from([&] { write_report({dir / "run"}, {{dir / "absent"}}, dir / "none"); }),
+              HasSubstr("cannot attach"));
+  EXPECT_FALSE(fs::exists(dir / "none"));
+}
+
+}  // namespace
+}  // namespace krepro
