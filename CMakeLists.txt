@@ -25,7 +25,7 @@ find_library(ZLIB_STATIC libz.a REQUIRED)
 include(cmake/Helpers.cmake)
 
 # In the order that data flows. Each may use only those before it.
-foreach(folder base masking repro collectors diagnosis agent helper lab nodes matrix reports cli)
+foreach(folder base masking search repro collectors diagnosis agent helper lab nodes matrix reports cli)
   add_subdirectory(${folder})
 endforeach()
 

@@ -1,2 +1,5 @@
 add_executable(bench-fill fill.cpp)
 target_link_libraries(bench-fill PRIVATE repro)
+
+add_executable(bench-bisect bisect.cpp)
+target_link_libraries(bench-bisect PRIVATE search)

@@ -16,6 +16,19 @@ struct RunCommand {
   bool yes = false;
 
   ExitCode execute(bool json) const;
+
+  std::optional<Config> read_file() const;
+  PlanOverrides all_overrides() const;
+  /// Looks at the nodes, shows the plan, asks if need be, and takes it to its end.
+  ExitCode start(Plan plan, const std::optional<Config>& file, bool json) const;
+};
+
+struct BisectCommand {
+  RunCommand run;
+  Search search;
+  std::optional<std::string> candidates, git, from, good, bad;
+
+  ExitCode execute(bool json) const;
 };
 
 struct ResumeCommand {

@@ -20,7 +20,7 @@ std::string command_on(const char* subcommand, const RunFolder& folder) {
 
 void finish_run(Journal& journal, const RunFolder& folder, const DriveOptions& options) {
   const RunRecord& record = journal.record();
-  const Planner planner = matrix_planner(record.header.plan);
+  const Planner planner = planner_for(record.header.plan);
   const ScratchFolder scratch(folder.scratch());
   if (!work_remains(record.header.plan, record.history)) return;
   Clusters clusters;
@@ -44,6 +44,10 @@ void finish_run(Journal& journal, const RunFolder& folder, const DriveOptions& o
 }
 
 std::string next_step(const RunResult& result, const RunFolder& folder) {
+  const Plan& plan = result.header.plan;
+  if (plan.search && plan.search->over == SearchOver::kernel && !plan.search->find_fix &&
+      !result.search.value().culprits.empty())
+    return shell_line({"krepro", "bisect", "--from", folder.path}) + "   # to ask why";
   if (result.header.plan.backend == Backend::local &&
       has_finding(result.cells.front().findings, FindingId::no_rdma_device)) {
     return "./dev demo";
@@ -110,6 +114,9 @@ ExitCode drive_run(const RunFolder& folder, const DriveOptions& options) {
               << (plan.reboots() ? "Every node is home.\n" : "")
               << "Next: " << next_step(result, folder) << '\n';
   }
+  if (result.search)
+    return result.search->conclusion == Conclusion::culprit ? ExitCode::pass
+                                                            : ExitCode::inconclusive;
   if (result.verdict == Verdict::fail) return ExitCode::fail;
   return result.verdict == Verdict::pass ? ExitCode::pass : ExitCode::inconclusive;
 }

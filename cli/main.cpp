@@ -44,9 +44,8 @@ void add_axis(CLI::App& command, const char* name, std::vector<std::string>& val
       ->allow_extra_args(false);
 }
 
-CLI::App* add_run(CLI::App& app, RunCommand& run) {
-  CLI::App& command =
-      *app.add_subcommand("run", "Test this machine as it is, or a matrix of kernels");
+/// Those that `run` and `bisect` share.
+void add_run_options(CLI::App& command, RunCommand& run) {
   PlanOverrides& overrides = run.overrides;
   command.add_option("matrix", run.config, "A TOML matrix file");
   command.add_option("--nodes", overrides.nodes, "Real machines, as ssh names them")
@@ -75,13 +74,92 @@ CLI::App* add_run(CLI::App& app, RunCommand& run) {
   command
       .add_option("--trials", overrides.trials, "Trials of reg-mr (20), allreduce and graph (5)")
       ->check(CLI::Range(1, kMostTrials));
-  command.add_option("--boots", overrides.boots, "Boots of each cell (1)")
-      ->check(CLI::Range(1, kMostBoots));
   command.add_option("--device", overrides.device, "RDMA device (the first with a live port)");
   command.add_option("--out", run.out, "Keep the run under this folder")->type_name("DIR");
-  add_jobs(command, run.jobs);
   command.add_flag("--plan", run.plan_only, "Show what would run, and stop");
   add_yes(command, run.yes);
+}
+
+CLI::App* add_run(CLI::App& app, RunCommand& run) {
+  CLI::App& command =
+      *app.add_subcommand("run", "Test this machine as it is, or a matrix of kernels");
+  add_run_options(command, run);
+  command.add_option("--boots", run.overrides.boots, "Boots of each cell (1)")
+      ->check(CLI::Range(1, kMostBoots));
+  add_jobs(command, run.jobs);
+  return &command;
+}
+
+template <typename Duration>
+void add_time(CLI::App& command, const char* name, std::optional<Duration>& time,
+              const char* help) {
+  const std::map<std::string, double> units = {
+      {"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+  command
+      .add_option_function<double>(
+          name,
+          [&time](double seconds) {
+            time = std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
+          },
+          help)
+      ->transform(CLI::AsNumberWithUnit(units).description(""))
+      ->check(CLI::Range(0.0, 1e8).description(""))
+      ->type_name("TIME");
+}
+
+CLI::App* add_bisect(CLI::App& app, BisectCommand& bisect) {
+  CLI::App& command = *app.add_subcommand(
+      "bisect", "Find the kernel, driver, NCCL, commit, boot argument or option that did it");
+  command.footer(
+      "--kernel, --driver and --nccl also take OLD..NEW. It exits 0 if it names a culprit, and 3 "
+      "if it cannot.");
+  Search& search = bisect.search;
+  add_run_options(command, bisect.run);
+  const std::vector<CLI::Option*> of_nodes = command.get_options([](const CLI::Option* option) {
+    return !contains(" --help --out --plan --yes ", ' ' + option->get_name() + ' ');
+  });
+  CLI::Option* list =
+      command.add_option("--candidates", bisect.candidates, "One a line, oldest first")
+          ->type_name("FILE");
+  CLI::Option* switch_to =
+      command.add_option("--switch", search.commands.switch_to, "Boots $KREPRO_CANDIDATE")
+          ->type_name("CMD");
+  CLI::Option* test =
+      command
+          .add_option("--test", search.commands.test, "One trial; it exits as for git bisect run")
+          ->type_name("CMD")
+          ->needs(switch_to);
+  switch_to->needs(test);
+  CLI::Option* git = command.add_option("--git", bisect.git, "Search this tree's commits")
+                         ->type_name("DIR")
+                         ->excludes(list);
+  CLI::Option* from =
+      command.add_option("--from", bisect.from, "Ask why this run's bad cell fails")
+          ->type_name("RUN")
+          ->excludes(list, git, test);
+  command.add_option("--good", bisect.good, "A commit; with --from, a row of the run's table");
+  command.add_option("--bad", bisect.bad, "Likewise");
+  command
+      .add_option("--build", search.build_command,
+                  "Builds $KREPRO_TREE or $KREPRO_CONFIG, and prints the image's path")
+      ->type_name("CMD");
+  command.add_flag("--find-fix", search.find_fix, "Find the first that is fixed")->excludes(from);
+  command
+      .add_option("--signature", search.signature,
+                  "Count only failures with this text, such as ENOMEM")
+      ->excludes(test);
+  command
+      .add_option_function<double>(
+          "--confidence",
+          [&search](double value) { search.confidence = value < 1 ? value : value / 100; },
+          "Stop when this sure (95%)")
+      ->transform([](const std::string& text) { return std::string(trim(text, " %")); })
+      ->check(CLI::Range(0.5, 0.9999) | CLI::Range(50.0, 99.99));
+  add_time(command, "--budget", search.budget_s, "Stop after this long, such as 2h");
+  add_time(command, "--switch-cost", search.boot_cost_ms,
+           "What a boot costs (measured as it goes)");
+  add_time(command, "--trial-cost", search.trial_cost_ms, "What a trial costs (likewise)");
+  for (CLI::Option* option : of_nodes) option->excludes(test, from);
   return &command;
 }
 
@@ -171,6 +249,9 @@ ExitCode dispatch(const std::vector<std::string>& words, bool json) {
   RunCommand run;
   const CLI::App* run_app = add_run(app, run);
 
+  BisectCommand bisect;
+  const CLI::App* bisect_app = add_bisect(app, bisect);
+
   ResumeCommand resume;
   CLI::App* resume_app = app.add_subcommand("resume", "Finish a run that was stopped or killed");
   resume_app->add_option("run", resume.run, kRunHelp);
@@ -220,6 +301,7 @@ ExitCode dispatch(const std::vector<std::string>& words, bool json) {
   if (check_app->parsed()) return check.execute(json);
   if (explain_app->parsed()) return explain.execute(json);
   if (run_app->parsed()) return run.execute(json);
+  if (bisect_app->parsed()) return bisect.execute(json);
   if (setup_app->parsed()) return setup.execute(json);
   if (status_app->parsed()) return status.execute(json);
   if (restore_app->parsed()) return restore.execute(json);

@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "matrix/planner.hpp"
+#include "reports/search_report.hpp"
 
 namespace krepro {
 namespace {
@@ -23,12 +24,31 @@ std::string name_of_cell(const Plan& plan, std::size_t cell) {
 }  // namespace
 
 Progress::Progress(const RunRecord& record, std::size_t lanes) : lanes_(lanes) {
+  if (record.header.plan.search) {
+    searcher_ = std::make_shared<const Searcher>(record.header.plan);
+    return;
+  }
   std::cerr << fmt::format("Run {}: {} to go, {} at a time.\n", printable(record.header.id),
                            count_of(visits_left(record.header.plan, record.history), "boot"),
                            lanes);
 }
 
+void Progress::follow_search(const History& history, const Entry& entry) const {
+  const auto* intent = std::get_if<Intent>(&entry);
+  const auto* boot = intent != nullptr ? std::get_if<BootStep>(&intent->step) : nullptr;
+  if (boot == nullptr) return;
+  const SearchState state = searcher_->survey(history);
+  if (boot->visit > 0) {
+    const LoggedBoot& last = state.log.boots.at(boot->visit - 1);
+    std::cerr << printable(fmt::format("    {}/{} failed{}; ", last.failures, last.trials,
+                                       last.why.empty() ? "" : ", and " + last.why))
+              << search_progress(state) << '\n';
+  }
+  std::cerr << "  trying " << printable(name_of_probe(boot->probe.value())) << '\n';
+}
+
 void Progress::operator()(const RunRecord& record, const Entry& entry) {
+  if (searcher_) return follow_search(record.history, entry);
   const Plan& plan = record.header.plan;
   if (const auto* intent = std::get_if<Intent>(&entry)) {
     if (const auto* boot = std::get_if<BootStep>(&intent->step)) {

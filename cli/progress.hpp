@@ -1,6 +1,7 @@
 #pragma once
 
 #include "matrix/journal.hpp"
+#include "matrix/searcher.hpp"
 
 namespace krepro {
 
@@ -12,6 +13,9 @@ class Progress {
   void operator()(const RunRecord& record, const Entry& entry);
 
  private:
+  void follow_search(const History& history, const Entry& entry) const;
+
+  std::shared_ptr<const Searcher> searcher_;
   std::size_t lanes_;
   std::map<VisitId, Clock::time_point> began_;
   std::size_t timed_ = 0;

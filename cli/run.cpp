@@ -21,11 +21,22 @@ void stop_workloads(Fleet& fleet) {
 
 }  // namespace
 
-ExitCode RunCommand::execute(bool json) const {
-  const std::optional<Config> file = config ? std::optional(read_config(*config)) : std::nullopt;
+std::optional<Config> RunCommand::read_file() const {
+  return config ? std::optional(read_config(*config)) : std::nullopt;
+}
+
+PlanOverrides RunCommand::all_overrides() const {
   PlanOverrides all = overrides;
   all.environment = nccl_variables();
-  Plan plan = make_plan(file, all);
+  return all;
+}
+
+ExitCode RunCommand::execute(bool json) const {
+  const std::optional<Config> file = read_file();
+  return start(make_plan(file, all_overrides()), file, json);
+}
+
+ExitCode RunCommand::start(Plan plan, const std::optional<Config>& file, bool json) const {
   const fs::path store = out ? expand_home(*out) : default_store();
   std::optional<Fleet> fleet;
   std::string preview;
@@ -38,10 +49,8 @@ ExitCode RunCommand::execute(bool json) const {
     std::cout << (json ? render_plan_json(plan) : render_plan(plan) + preview);
     return ExitCode::pass;
   }
-  if (plan.reboots()) {
-    std::cerr << render_plan(plan) << preview;
-    confirm(yes);
-  }
+  if (plan.reboots() || plan.search) std::cerr << render_plan(plan) << preview;
+  if (plan.reboots()) confirm(yes);
   const RunFolder folder = create_run(store, plan, file);
   if (out) link_into_default_store(folder);
   try {

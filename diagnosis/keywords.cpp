@@ -87,6 +87,7 @@ std::vector<KeywordFinder::Found> KeywordFinder::find(std::string_view text, std
   // to be in step by its own beginning.
   constexpr std::size_t kLanes = 4, kRunUp = 128;
   std::array<std::vector<Found>, kLanes> found;
+  for (std::vector<Found>& each : found) each.reserve((end - begin) / 128);
   const State* const table = table_.data();
   const std::uint8_t* const columns = columns_.data();
   const State first_ending = first_ending_;

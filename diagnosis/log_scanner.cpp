@@ -114,7 +114,7 @@ void remove_escapes(std::string& text, std::size_t begin, std::size_t margin) {
 }  // namespace
 
 LogScanner::LogScanner(std::function<void(const Hit&)> take)
-    : take_(std::move(take)), hits_(index().keywords.size()) {}
+    : take_(std::move(take)), floods_(index().keywords.size()) {}
 
 void LogScanner::feed(std::string_view bytes) {
   buffer_ += bytes;
@@ -154,14 +154,20 @@ std::size_t LogScanner::examine(std::size_t keyword, std::size_t at) {
   const Keyword& about = index().keywords[keyword];
   if (about.is_vague && unknown_errors_ > kReadInFull) return 0;
   Seen* seen = nullptr;
-  if (++hits_[keyword] > kReadInFull && !about.has_figures) {
+  Flood& flood = floods_[keyword];
+  if (++flood.hits > kReadInFull && !about.has_figures) {
     seen_.resize(kMostSeen);
-    const auto [print, length] = fingerprint(keyword, std::string_view(buffer_).substr(at));
+    const std::string_view rest = std::string_view(buffer_).substr(at);
+    if (flood.last_line.empty() || !rest.starts_with(flood.last_line)) {
+      std::tie(flood.fingerprint, flood.length) = fingerprint(keyword, rest);
+      flood.last_line.assign(rest, 0, flood.length > 0 ? flood.length + 1 : 0);
+    }
+    const std::uint64_t print = flood.fingerprint;
     seen = &seen_[(print ^ print >> 32U) % kMostSeen];
     if (std::exchange(seen->fingerprint, print) == print) {
       if (!seen->sign) return 0;
       take_({*seen->sign, line_});
-      return length;
+      return flood.length;
     }
   }
   const std::optional<Hit> hit = read_around(keyword, at);

@@ -34,12 +34,19 @@ class LogScanner {
     std::optional<Sign> sign;
   };
 
+  struct Flood {
+    std::size_t hits = 0;
+    std::string last_line;  ///< from the keyword on; an exact repeat needs no new fingerprint
+    std::uint64_t fingerprint = 0;
+    std::size_t length = 0;
+  };
+
   std::function<void(const Hit&)> take_;
   std::string buffer_;
   std::size_t scanned_ = 0;  ///< of buffer_
   std::size_t line_ = 1;
   std::size_t unknown_errors_ = 0;
-  std::vector<std::size_t> hits_;  ///< by keyword
+  std::vector<Flood> floods_;  ///< by keyword
   std::vector<Seen> seen_;
 };
 

@@ -5,6 +5,7 @@
 #include "lab/architecture.hpp"
 #include "matrix/planner.hpp"
 #include "matrix/preflight.hpp"
+#include "nodes/commands.hpp"
 #include "nodes/local.hpp"
 #include "nodes/nccl_wheel.hpp"
 #include "nodes/qemu.hpp"
@@ -52,7 +53,8 @@ Clusters prepare_machines(const JournalHeader& run, const RunFolder& folder,
       "--at-boot",
       folder.path};
   // Each trial may fail, and be tried again by way of home.
-  job.terms.most_resumes = 3 * visits_left(run.plan, History()) + 3;
+  job.terms.most_resumes =
+      3 * (run.plan.search ? kMostSearchBoots : visits_left(run.plan, History())) + 3;
   return {[job] { return make_ssh_cluster(job); }};
 }
 
@@ -63,6 +65,8 @@ Clusters prepare_clusters(const JournalHeader& run, const RunFolder& folder,
   const Plan& plan = run.plan;
   std::ranges::for_each(plan.kernels, check_unchanged);
   if (plan.backend == Backend::ssh) return prepare_machines(run, folder, programs);
+  if (plan.backend == Backend::commands)
+    return {[commands = plan.search.value().commands] { return make_command_cluster(commands); }};
   const Cargo cargo = gather_cargo(plan, programs);
   if (plan.backend == Backend::local) {
     return {[programs] { return std::make_unique<LocalCluster>(programs); }};
@@ -76,7 +80,7 @@ Clusters prepare_clusters(const JournalHeader& run, const RunFolder& folder,
                   "Check that the file is whole, and that the run's folder has room");
     }
   }
-  return {[lab] { return lab->make_cluster(); }, jobs.value_or(lab->capacity())};
+  return {[lab] { return lab->make_cluster(); }, plan.search ? 1 : jobs.value_or(lab->capacity())};
 }
 
 }  // namespace krepro

@@ -42,16 +42,16 @@ Tally empty_tally(const Plan& plan, const TestSpec& test, const Case& tested, bo
 
 class Gatherer {
  public:
-  Gatherer(const Plan& plan, const History& history, std::size_t cell)
-      : plan_(plan), tests_(plan.tests()) {
-    cell_.asked = plan.cells().at(cell);
+  Gatherer(const Plan& plan, const CellSpec& asked, const std::vector<const Visit*>& all)
+      : plan_(plan), tests_(plan.tests()), tests_a_boot_(plan.search ? 1 : tests_.size()) {
+    cell_.asked = asked;
     std::vector<const Visit*> visits;
-    for (const Visit& visit : history.visits()) {
-      if (visit.step.cell != cell_.asked.target) continue;
+    for (const Visit* each : all) {
+      const Visit& visit = *each;
       cell_.visits.push_back(visit.step.visit);
       if (visit.boot) visits.push_back(&visit);
       // A controller on a node cannot record that node's crash.
-      if (visit.ended_by_restart && !visit.finished(tests_.size())) {
+      if (visit.ended_by_restart && !visit.finished(tests_a_boot_)) {
         cell_.doubt =
             "the controller's own node restarted unasked, which may have been a crash; see its "
             "journalctl -k";
@@ -86,7 +86,7 @@ class Gatherer {
     test_ = nullptr;
     if (!boot.fault && !is_this_cell(visit, boot)) return;
     for (std::size_t i = 0; i < visit.tests.size(); ++i) {
-      test_ = &tests_.at(i);
+      test_ = &tests_.at(plan_.search ? plan_.test_with(cell_.asked.nccl) : i);
       if (cell_.asked.includes(*test_)) add_trials(visit.tests[i], boot);
       for (const TestResult& result : visit.tests[i].nodes) add_findings(result);
     }
@@ -97,7 +97,7 @@ class Gatherer {
     } else if (fault) {
       cell_.doubt = fault->detail;
     }
-    const bool finished = !fault && visit.finished(tests_.size());
+    const bool finished = !fault && visit.finished(tests_a_boot_);
     cell_.boots_finished += finished ? 1 : 0;
     cell_.boots_failed += failed_ ? 1 : 0;
     cell_.boots_counted += finished || failed_ ? 1 : 0;
@@ -177,6 +177,7 @@ class Gatherer {
 
   const Plan& plan_;
   std::vector<TestSpec> tests_;
+  std::size_t tests_a_boot_;
   CellEvidence cell_;
   // Of the visit being added.
   const TestSpec* test_ = nullptr;  ///< the latest
@@ -186,8 +187,9 @@ class Gatherer {
 
 }  // namespace
 
-CellEvidence gather_evidence(const Plan& plan, const History& history, std::size_t cell) {
-  return Gatherer(plan, history, cell).take();
+CellEvidence gather_evidence(const Plan& plan, const CellSpec& asked,
+                             const std::vector<const Visit*>& visits) {
+  return Gatherer(plan, asked, visits).take();
 }
 
 }  // namespace krepro

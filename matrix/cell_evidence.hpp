@@ -26,6 +26,8 @@ struct CellEvidence {
   }
 };
 
-CellEvidence gather_evidence(const Plan& plan, const History& history, std::size_t cell);
+/// `visits` are those that were meant for it.
+CellEvidence gather_evidence(const Plan& plan, const CellSpec& asked,
+                             const std::vector<const Visit*>& visits);
 
 }  // namespace krepro

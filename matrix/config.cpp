@@ -82,7 +82,8 @@ class ConfigReader {
     if (file.contains("qemu")) plan_.backend = Backend::qemu;
     if (const toml::node* nodes = file.get("nodes")) read_nodes(TomlValue(*nodes, "nodes"));
     if (!overrides_.nodes.empty()) plan_nodes(overrides_.nodes, plan_);
-    if (!overrides_.qemu_kernels.empty() || overrides_.guests) plan_.backend = Backend::qemu;
+    if (!overrides_.qemu_kernels.empty() || overrides_.guests || overrides_.builds_kernels)
+      plan_.backend = Backend::qemu;
     plan_.qemu.guests = overrides_.guests.value_or(plan_.qemu.guests);
     suit_nodes(plan_);
 
@@ -237,8 +238,8 @@ void check_tests(const Plan& plan) {
   }
 }
 
-void check_whole(const Plan& plan) {
-  if (plan.backend == Backend::qemu && plan.kernels.empty()) {
+void check_whole(const Plan& plan, bool builds_kernels) {
+  if (plan.backend == Backend::qemu && plan.kernels.empty() && !builds_kernels) {
     throw Error("guests need a kernel", "Add --qemu IMAGE, or 'kernel' under [matrix]");
   }
   if (plan.backend == Backend::local && plan.boots > 1) {
@@ -282,7 +283,7 @@ Plan make_plan(const std::optional<Config>& config, const PlanOverrides& overrid
     throw Error("it has no settings", "Fill it in, or leave it out").at(config->file);
   ConfigReader(plan, overrides, config ? config->file.parent_path() : ".").read(table);
   apply(overrides, plan);
-  check_whole(plan);
+  check_whole(plan, overrides.builds_kernels);
   return plan;
 }
 

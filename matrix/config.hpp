@@ -24,6 +24,7 @@ struct PlanOverrides {
   std::optional<std::string> ssh_config{};
   std::vector<std::string> kernels{};
   std::vector<std::string> drivers{};
+  bool builds_kernels = false;  ///< for guests, so none need be named
 };
 
 /// This process's NCCL_* variables, which users expect to reach the nodes.

@@ -6,6 +6,7 @@
 
 #include "base/json.hpp"
 #include "diagnosis/node_rules.hpp"
+#include "matrix/kernel_builds.hpp"
 
 namespace krepro {
 namespace {
@@ -46,16 +47,23 @@ bool has_a_failure(const TestResult& result) {
 
 Entry Executor::execute(const Step& step, bool continuing) {
   continuing_ = continuing;
+  if (!std::holds_alternative<TestStep>(step)) keep_bug_reports();
+  // A controller that has rebooted itself missed the start, of which a Spark's firmware takes 90 s.
+  began_ = Clock::now() -
+           (continuing ? time_since_boot() + std::chrono::seconds(90) : Clock::duration());
   return std::visit([this](const auto& held) { return Entry(perform(held)); }, step);
 }
 
 BootResult Executor::perform(const BootStep& step) {
   const fs::path logs = folder_.visit(step.visit);
   BootResult result{step.visit};
-  keep_bug_reports();
+  tests_run_ = 0;
   target_ = step.cell;
   try {
-    const BootTarget target = plan_.targets().at(step.cell);
+    const BootTarget target = step.probe ? step.probe->target() : plan_.targets().at(step.cell);
+    if (step.probe && step.probe->is_built())
+      cluster_->add_kernel(target.kernel,
+                           build_kernel(plan_.search.value(), *step.probe, logs / "build.log"));
     result.booted =
         continuing_ ? cluster_->continue_boot(target, logs) : cluster_->boot(target, logs);
     for (const auto& node : cluster_->nodes()) {
@@ -64,25 +72,31 @@ BootResult Executor::perform(const BootStep& step) {
       store(state, node_folder(logs, result.nodes.size()));
       result.nodes.push_back(observe(state, plan_.floor_percent));
     }
+    // The user's own commands show us nothing of what they switch.
+    if (plan_.backend == Backend::commands) result.nodes.emplace_back().identity.cmdline.value = "";
   } catch (const NodeLost& lost) {
     result.fault = lost.fault;
     result.nodes.clear();
   }
+  result.took_ms = time_taken();
   return result;
 }
 
 TestResults Executor::perform(const TestStep& step) {
   TestResults results{step.visit};
   const fs::path logs = folder_.visit(step.visit);
+  const std::size_t number = tests_run_++;
   for (const TestRun& run :
-       cluster_->run_test(plan_.tests().at(step.test), logs, fmt::format("test-{}", step.test))) {
+       cluster_->run_test(plan_.tests().at(step.test), logs, fmt::format("test-{}", number))) {
     const fs::path folder = node_folder(logs, results.nodes.size());
-    write_file(folder / fmt::format("snapshots-test-{}.json", step.test),
-               dump_json(run.snapshots(), 1) + '\n');
-    write_file(folder / fmt::format("kernel-test-{}.log", step.test),
-               format_log(run.result().kernel_log()));
     results.nodes.push_back(run.result());
+    if (plan_.backend == Backend::commands) continue;
+    write_file(folder / fmt::format("snapshots-test-{}.json", number),
+               dump_json(run.snapshots(), 1) + '\n');
+    write_file(folder / fmt::format("kernel-test-{}.log", number),
+               format_log(run.result().kernel_log()));
   }
+  results.took_ms = time_taken();
   if (std::ranges::any_of(results.nodes, has_a_failure)) failed_visit_ = step.visit;
   if (std::ranges::any_of(results.nodes,
                           [](const TestResult& node) { return node.fault.has_value(); }))
@@ -106,7 +120,6 @@ void Executor::keep_bug_reports() {
 }
 
 HomeResult Executor::perform(const HomeStep& step) {
-  keep_bug_reports();
   cluster_->go_home();
   return {step.visit};
 }

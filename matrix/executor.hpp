@@ -21,11 +21,16 @@ class Executor {
   TestResults perform(const TestStep& step);
   HomeResult perform(const HomeStep& step);
   void keep_bug_reports();
+  std::chrono::milliseconds time_taken() const {
+    return std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - began_);
+  }
 
   const Plan& plan_;
   RunFolder folder_;
   std::unique_ptr<Cluster> cluster_;
   bool continuing_ = false;
+  Clock::time_point began_;
+  std::size_t tests_run_ = 0;
   std::size_t target_ = 0;               ///< of the visit under way
   std::optional<VisitId> failed_visit_;  ///< that one, if a trial failed and its nodes still answer
   std::set<std::size_t> reported_targets_;

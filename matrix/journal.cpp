@@ -25,7 +25,8 @@ JournalHeader parse_header(std::string_view line) {
     return test.cases().empty() || test.trials() < 1;
   };
   if (!json.contains("plan") || plan.cells().empty() || tests.empty() ||
-      std::ranges::any_of(tests, is_empty) || plan.boots == 0 || plan.node_count() == 0) {
+      std::ranges::any_of(tests, is_empty) || plan.boots == 0 || plan.node_count() == 0 ||
+      (plan.search && plan.search->candidates.size() < 2)) {
     throw std::invalid_argument("its plan is empty");
   }
   return header;

@@ -48,6 +48,11 @@ std::size_t Plan::node_count() const {
   return backend == Backend::qemu ? qemu.guests : 1;
 }
 
+std::size_t Plan::test_with(const std::string& nccl) const {
+  const auto found = std::ranges::find(nccls, nccl);
+  return found != nccls.end() ? static_cast<std::size_t>(found - nccls.begin()) : 0;
+}
+
 bool Plan::reboots() const {
   return backend == Backend::ssh && (boots > 1 || targets() != std::vector<BootTarget>(1));
 }

@@ -1,13 +1,14 @@
 // What a run is to do. It heads the journal, so that a resumed run does not depend on the config.
 #pragma once
 
+#include "matrix/search_plan.hpp"
 #include "nodes/cluster.hpp"
 #include "nodes/qemu_settings.hpp"
 #include "nodes/ssh_settings.hpp"
 
 namespace krepro {
 
-BOOST_DEFINE_ENUM_CLASS(Backend, local, qemu, ssh)
+BOOST_DEFINE_ENUM_CLASS(Backend, local, qemu, ssh, commands)
 
 struct PlannedKernel {
   std::string name;  ///< as the user gave it
@@ -23,6 +24,7 @@ struct CellSpec : BootTarget {
   std::string nccl;
   std::size_t target = 0;  ///< index into Plan::targets()
 
+  bool is(const Probe& probe) const { return probe.target() == *this && probe.nccl == nccl; }
   bool includes(const TestSpec& test) const { return test.nccl.empty() || test.nccl == nccl; }
 };
 
@@ -50,6 +52,9 @@ struct Plan {
   std::string wrap;
   Environment environment;
 
+  /// If set, it chooses what is booted, and tests() has one test, or one for each NCCL.
+  std::optional<Search> search;
+
   /// What is booted, and the cells. Both are in the order given, kernel outermost.
   std::vector<BootTarget> targets() const;
   std::vector<CellSpec> cells() const;
@@ -57,6 +62,9 @@ struct Plan {
   /// What runs in each boot. Idle tests come first, since a boot remembers pressure.
   /// A journal knows tests by their place here, so for a given plan that order must never change.
   std::vector<TestSpec> tests() const;
+
+  /// In a search, the one test that runs with that NCCL.
+  std::size_t test_with(const std::string& nccl) const;
 
   bool has(TestKind kind) const { return std::ranges::count(built_in, kind) > 0; }
   bool varies_nccl() const { return !nccls.front().empty(); }
@@ -69,6 +77,6 @@ struct Plan {
 BOOST_DESCRIBE_STRUCT(Plan, (),
                       (backend, qemu, ssh, kernels, cmdlines, drivers, nccls, boots, home_driver,
                        skipped, built_in, reg_mr, nccl_test, fabric, custom, pressures,
-                       floor_percent, wrap, environment))
+                       floor_percent, wrap, environment, search))
 
 }  // namespace krepro

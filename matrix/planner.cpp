@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "matrix/searcher.hpp"
+
 namespace krepro {
 namespace {
 
@@ -64,7 +66,15 @@ Planner matrix_planner(const Plan& plan) {
   };
 }
 
+Planner planner_for(const Plan& plan) {
+  if (!plan.search) return matrix_planner(plan);
+  return [searcher = std::make_shared<const Searcher>(plan)](const History& history, std::size_t) {
+    return searcher->next_intent(history);
+  };
+}
+
 std::size_t visits_left(const Plan& plan, const History& history) {
+  if (plan.search) return Searcher(plan).survey(history).boots_left;
   const std::vector<std::size_t> owed = boots_owed(plan, plan.tests().size(), history, true);
   return std::accumulate(owed.begin(), owed.end(), std::size_t{0});
 }

@@ -14,7 +14,11 @@ using Planner = std::function<std::optional<Intent>(const History& history, std:
 /// again from its boot, since its idle tests need a boot that has seen no pressure.
 Planner matrix_planner(const Plan& plan);
 
-/// Visits that have yet to finish, under way or not.
+/// That, or the search's.
+Planner planner_for(const Plan& plan);
+
+/// Visits that have yet to finish, under way or not. For a search it is a guess, but never a false
+/// zero.
 std::size_t visits_left(const Plan& plan, const History& history);
 
 /// True while a visit has yet to finish, or to go home.

@@ -16,7 +16,7 @@ void refuse_hazards(const Plan& plan, const std::vector<Survey>& surveys) {
     Hazards hazards = surveys[node].hazards;
     for (const Prospect& prospect : surveys[node].prospects) {
       hazards.insert(hazards.end(), prospect.hazards.begin(), prospect.hazards.end());
-      if (!prospect.missing.empty() && !plan.varies_driver()) {
+      if (!prospect.missing.empty() && !plan.varies_driver() && !plan.search) {
         hazards.push_back(
             {prospect.missing,
              "Run apt-get update, or name a driver that this kernel has under 'driver'"});

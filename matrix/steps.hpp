@@ -13,11 +13,12 @@ using VisitId = std::size_t;
 struct BootStep {
   static constexpr const char* kTag = "boot";
   VisitId visit = 0;
-  std::size_t cell = 0;  ///< index into Plan::targets()
-  std::size_t lane = 0;  ///< which of the run's clusters
+  std::size_t cell = 0;          ///< index into Plan::targets()
+  std::size_t lane = 0;          ///< which of the run's clusters
+  std::optional<Probe> probe{};  ///< in a search, in place of `cell`
   bool operator==(const BootStep&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(BootStep, (), (visit, cell, lane))
+BOOST_DESCRIBE_STRUCT(BootStep, (), (visit, cell, lane, probe))
 
 struct TestStep {
   static constexpr const char* kTag = "test";
@@ -62,15 +63,17 @@ struct BootResult {
   std::optional<NodeFault> fault{};
   Booted booted{};
   std::vector<Observed> nodes{};  ///< by rank; empty after a fault
+  std::chrono::milliseconds took_ms{};
 };
-BOOST_DESCRIBE_STRUCT(BootResult, (), (visit, fault, booted, nodes))
+BOOST_DESCRIBE_STRUCT(BootResult, (), (visit, fault, booted, nodes, took_ms))
 
 struct TestResults {
   static constexpr const char* kTag = "tested";
   VisitId visit = 0;
   std::vector<TestResult> nodes{};  ///< by rank
+  std::chrono::milliseconds took_ms{};
 };
-BOOST_DESCRIBE_STRUCT(TestResults, (), (visit, nodes))
+BOOST_DESCRIBE_STRUCT(TestResults, (), (visit, nodes, took_ms))
 
 struct HomeResult {
   static constexpr const char* kTag = "at-home";

@@ -71,6 +71,18 @@ void compare_with_others(CellResult& cell, const std::vector<CellResult>& all) {
   }
 }
 
+/// A search's cells are what it has booted, or else where it starts.
+std::vector<CellSpec> cells_tried(const Plan& plan, const History& history) {
+  std::vector<CellSpec> cells;
+  const auto add = [&](const Probe& probe) {
+    if (std::ranges::none_of(cells, [&](const CellSpec& cell) { return cell.is(probe); }))
+      cells.push_back({probe.target(), probe.nccl, cells.size()});
+  };
+  for (const Visit& visit : history.visits()) add(visit.step.probe.value());
+  if (cells.empty()) add(plan.search.value().candidates.front());
+  return cells;
+}
+
 }  // namespace
 
 std::string describe_failure(const Trial& trial) {
@@ -90,10 +102,11 @@ const Tally* CellResult::failing_tally() const {
   return found;
 }
 
-CellResult judge_cell(const RunRecord& record, std::size_t cell) {
-  const Plan& plan = record.header.plan;
-  CellResult result{gather_evidence(plan, record.history, cell), Verdict::fail, {}, {}};
-  if (const auto skipped = plan.skipped.find(result.asked.target); skipped != plan.skipped.end()) {
+CellResult judge_cell(const Plan& plan, const CellSpec& asked,
+                      const std::vector<const Visit*>& visits) {
+  CellResult result{gather_evidence(plan, asked, visits), Verdict::fail, {}, {}};
+  if (const auto skipped = plan.skipped.find(asked.target);
+      skipped != plan.skipped.end() && !plan.search) {
     result.verdict = Verdict::skipped;
     result.reason = skipped->second;
   } else if (result.kernel_failure) {
@@ -123,9 +136,16 @@ CellResult judge_cell(const RunRecord& record, std::size_t cell) {
 
 RunResult judge_run(const RunRecord& record) {
   const Plan& plan = record.header.plan;
-  RunResult run{record.header, {}, Verdict::pass, visits_left(plan, record.history) == 0};
-  for (std::size_t cell = 0, count = plan.cells().size(); cell < count; ++cell) {
-    run.cells.push_back(judge_cell(record, cell));
+  RunResult run{record.header, {}, Verdict::pass, false};
+  if (plan.search) run.search = Searcher(plan).survey(record.history);
+  run.finished = (run.search ? run.search->boots_left : visits_left(plan, record.history)) == 0;
+  for (const CellSpec& cell : plan.search ? cells_tried(plan, record.history) : plan.cells()) {
+    std::vector<const Visit*> visits;
+    for (const Visit& visit : record.history.visits()) {
+      if (visit.step.probe ? cell.is(*visit.step.probe) : visit.step.cell == cell.target)
+        visits.push_back(&visit);
+    }
+    run.cells.push_back(judge_cell(plan, cell, visits));
   }
   for (CellResult& cell : run.cells) {
     compare_with_others(cell, run.cells);

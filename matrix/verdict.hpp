@@ -3,6 +3,7 @@
 
 #include "matrix/cell_evidence.hpp"
 #include "matrix/journal.hpp"
+#include "matrix/searcher.hpp"
 
 namespace krepro {
 
@@ -23,12 +24,14 @@ struct RunResult {
   Verdict verdict =
       Verdict::inconclusive;  ///< fail if any cell does; pass if all that can exist do
   bool finished = false;
+  std::optional<SearchState> search{};
 };
 
 RunResult judge_run(const RunRecord& record);
 
 /// One cell on its own, without what the other cells show that it should have run.
-CellResult judge_cell(const RunRecord& record, std::size_t cell);
+CellResult judge_cell(const Plan& plan, const CellSpec& asked,
+                      const std::vector<const Visit*>& visits);
 
 /// "ibv_reg_mr_iova2 fails with ENOMEM", "the test hangs at stage register".
 std::string describe_failure(const Trial& trial);

@@ -32,6 +32,11 @@ class Cluster {
   /// Throws NodeLost. Either way, go_home undoes it.
   virtual Booted boot(const BootTarget& target, const fs::path& logs) = 0;
 
+  /// Makes a kernel that was built during the run bootable as `name`. Throws NodeLost.
+  virtual void add_kernel(const std::string&, const fs::path&) {
+    throw lab_error("only guests boot kernels that krepro builds");
+  }
+
   /// Finishes a boot that threw ControllerMustReboot, in the process that follows that reboot.
   virtual Booted continue_boot(const BootTarget& target, const fs::path& logs) {
     return boot(target, logs);
@@ -45,8 +50,8 @@ class Cluster {
 
   /// Runs `spec` on its nodes at once, and returns what came of it on every node. Each rank's own
   /// logs go in a folder called `name`, in that node's folder under `logs`.
-  std::vector<TestRun> run_test(const TestSpec& spec, const fs::path& logs,
-                                const std::string& name);
+  virtual std::vector<TestRun> run_test(const TestSpec& spec, const fs::path& logs,
+                                        const std::string& name);
 
   /// From every node at once.
   std::vector<BugReport> bug_reports(const BugReportRequest& request);

@@ -50,16 +50,23 @@ void download(const std::string& url, const fs::path& target, const std::string&
               "libnccl.so.2 by its path");
 }
 
-Wheel find_wheel(const NcclRelease& release, const fs::path& scratch) {
+std::vector<Wheel> list_wheels(const std::string& architecture, const fs::path& scratch) {
   static const RE2 link(
       R"re(href=["']((?:[^"'#]*/)?nvidia_nccl_cu13-([0-9.]+)-[^"'#/]*linux[^"'#/]*_(x86_64|aarch64)\.whl)#sha256=([0-9a-f]{64}))re");
   download(index_page(), scratch, "the list of NCCL's releases");
   const std::string page = read_file(scratch, 16 * kMiB);
-  std::vector<std::string> versions;
+  std::vector<Wheel> wheels;
   Wheel wheel;
   for (re2::StringPiece rest(page); RE2::FindAndConsume(&rest, link, &wheel.url, &wheel.version,
                                                         &wheel.architecture, &wheel.sha256);) {
-    if (wheel.architecture != release.architecture) continue;
+    if (wheel.architecture == architecture) wheels.push_back(wheel);
+  }
+  return wheels;
+}
+
+Wheel find_wheel(const NcclRelease& release, const fs::path& scratch) {
+  std::vector<std::string> versions;
+  for (const Wheel& wheel : list_wheels(release.architecture, scratch)) {
     if (wheel.version == release.version) return wheel;
     versions.push_back(wheel.version);
   }
@@ -90,6 +97,14 @@ void download_library(const NcclRelease& release, const fs::path& scratch,
 }
 
 }  // namespace
+
+std::vector<std::string> published_nccl_versions(const std::string& architecture) {
+  const ScratchFolder scratch = ScratchFolder::temporary();
+  std::vector<std::string> versions;
+  for (const Wheel& wheel : list_wheels(architecture, scratch.path / "index"))
+    versions.push_back(wheel.version);
+  return versions;
+}
 
 std::optional<std::string> parse_nccl_version(const std::string& text) {
   std::string version;

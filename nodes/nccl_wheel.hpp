@@ -16,6 +16,9 @@ struct NcclRelease {
 /// Nothing for what is no version at all. Throws Error for part of one.
 std::optional<std::string> parse_nccl_version(const std::string& text);
 
+/// Throws Error.
+std::vector<std::string> published_nccl_versions(const std::string& architecture);
+
 /// Where its libnccl.so.2 is kept, whether or not it is there yet.
 fs::path cached_nccl(const NcclRelease& release);
 

@@ -65,6 +65,14 @@ class QemuLab::Guests : public Cluster {
             fmt::format("QEMU ({}) with Soft-RoCE", accelerator)};
   }
 
+  void add_kernel(const std::string& name, const fs::path& file) override {
+    try {
+      if (!lab_.kernels_.contains(name)) lab_.add_kernel(name, file);
+    } catch (const Error& error) {
+      throw lab_error(error.what());
+    }
+  }
+
  private:
   std::optional<std::string> first_address() const override {
     return networked_ ? std::optional(kFirstGuestAddress) : std::nullopt;

@@ -5,6 +5,7 @@
 #include "reports/cell_report.hpp"
 #include "reports/overview.hpp"
 #include "reports/reproduce.hpp"
+#include "reports/search_report.hpp"
 #include "reports/summary.hpp"
 
 namespace krepro {
@@ -39,6 +40,8 @@ Document Account::reading_notes() const {
 
 Document Account::details() const {
   Document document;
+  if (run.search)
+    document += Document{Heading{"The search's counts"}} + describe_search(*run.search);
   if (!differences.shown.empty())
     document +=
         Document{Heading{"Good against bad, likeliest cause first"}} + differences.describe();

@@ -42,6 +42,18 @@ std::string value_on(Axis axis, const CellResult& cell) {
 
 Contrast find_contrast(const RunResult& run) {
   Contrast best;
+  if (run.search) {
+    // A cell's own verdict goes by any one failure, and the search by all of them.
+    for (const CellResult& cell : run.cells) {
+      if (run.search->bad && cell.asked.is(*run.search->bad)) best.bad = &cell;
+      if (run.search->good && cell.asked.is(*run.search->good)) best.good = &cell;
+    }
+    if (best.bad == nullptr || best.good == nullptr) return {best.bad};
+    best.axes = differing_axes(*best.bad, *best.good);
+    best.good_is_older =
+        !run.search->finds_fix && run.header.plan.search.value().over != SearchOver::why;
+    return best;
+  }
   for (const CellResult& bad : run.cells) {
     if (bad.verdict != Verdict::fail) continue;
     if (best.bad == nullptr) best.bad = &bad;

@@ -88,7 +88,7 @@ std::string tile_counts(const CellResult& cell) {
 /// A row for each kernel, and a column for each choice on the other axes.
 Data grid_of(const RunResult& run) {
   const std::size_t width =
-      run.cells.size() / std::max<std::size_t>(run.header.plan.kernels.size(), 1);
+      run.search ? 1 : run.cells.size() / std::max<std::size_t>(run.header.plan.kernels.size(), 1);
   const auto tile = [&](const CellResult& cell) {
     return Object{{"index", std::to_string(&cell - run.cells.data())},
                   {"verdict", name_of(cell.verdict)},
@@ -96,12 +96,14 @@ Data grid_of(const RunResult& run) {
   };
   kainjow::mustache::list rows;
   for (std::size_t first = 0; first < run.cells.size(); first += width)
-    rows.emplace_back(Object{{"kernel", text_of(kernel_name(run, run.cells[first]))},
-                             {"tiles", list_of(std::span(run.cells).subspan(first, width), tile)}});
-  return Object{
-      {"columns", list_of(std::span(run.cells).first(width),
-                          [](const CellResult& cell) { return text_of(column_name(cell.asked)); })},
-      {"rows", rows}};
+    rows.emplace_back(
+        Object{{"kernel", text_of((run.search ? cell_name : kernel_name)(run, run.cells[first]))},
+               {"tiles", list_of(std::span(run.cells).subspan(first, width), tile)}});
+  return Object{{"columns", list_of(std::span(run.cells).first(width),
+                                    [&](const CellResult& cell) {
+                                      return text_of(run.search ? "" : column_name(cell.asked));
+                                    })},
+                {"rows", rows}};
 }
 
 Data plot_of(const Account& account) {
@@ -134,6 +136,33 @@ Data plot_of(const Account& account) {
                                  : count_of(plot.visits_left_out, "later boot") + " not shown."}};
 }
 
+/// Candidates run across and boots down, on the same plane as the plot of memory.
+Data plot_of_stage(const Stage& stage) {
+  const auto across = [&](std::size_t candidate) {
+    return 1000 * static_cast<double>(candidate) / static_cast<double>(stage.probes.size() - 1);
+  };
+  const std::vector<BootCounts>& boots = stage.evidence.boots;
+  const auto place = [&](const BootCounts& boot) {
+    return fmt::format("{:.1f},{:.1f}", across(boot.candidate),
+                       1000 * (static_cast<double>(&boot - boots.data()) + 0.5) /
+                           static_cast<double>(boots.size()));
+  };
+  const auto mark = [&](const BootCounts& boot) {
+    return Object{{"at", place(boot)},
+                  {"kind", boot.failures > 0 ? "failure" : "passed"},
+                  {"title", text_of(fmt::format("{}: {} of {} failed", stage.names[boot.candidate],
+                                                boot.failures, boot.trials))}};
+  };
+  const bool is_found = stage.assessment.conclusion == Conclusion::culprit;
+  return Object{
+      {"subject", stage.subject},
+      {"first", text_of(stage.names.front())},
+      {"last", text_of(stage.names.back())},
+      {"count", std::to_string(boots.size())},
+      {"marks", list_of(boots, mark)},
+      {"culprit", is_found ? Data(fmt::format("{:.1f}", across(stage.leader()))) : Data(false)}};
+}
+
 }  // namespace
 
 std::string render_html(const Account& account) {
@@ -152,6 +181,7 @@ std::string render_html(const Account& account) {
       {"summary", blocks_of({account.summary})},
       {"grid", grid_of(run)},
       {"cells", list_of(run.cells, evidence)},
+      {"stages", run.search ? list_of(run.search->stages, plot_of_stage) : Data(false)},
       {"plot", plot_of(account)},
       {"details", blocks_of(account.details() + Document{Heading{"All counts"}, matrix_table(run)} +
                             account.reading_notes())},

@@ -1,7 +1,9 @@
 #include "reports/json_report.hpp"
 
+#include <fmt/format.h>
+
 #include "base/json.hpp"
-#include "reports/overview.hpp"
+#include "reports/search_report.hpp"
 
 namespace krepro {
 namespace {
@@ -87,6 +89,36 @@ Json cell_json(const RunResult& run, const CellResult& cell) {
   return json;
 }
 
+Json stage_json(const Stage& stage) {
+  Json json = {{"subject", stage.subject}, {"suspects", Json::array()}, {"boots", Json::array()}};
+  for (const Suspect& suspect : stage.assessment.suspects)
+    json["suspects"].push_back(
+        {{"candidate", stage.names[suspect.candidate]}, {"chance", suspect.chance}});
+  for (const BootCounts& boot : stage.evidence.boots)
+    json["boots"].push_back({{"candidate", stage.names[boot.candidate]},
+                             {"trials", boot.trials},
+                             {"failed", boot.failures}});
+  return json;
+}
+
+Json search_json(const SearchState& state) {
+  const bool found = state.conclusion == Conclusion::culprit;
+  Json json = {
+      {"culprit", found ? Json(fmt::format("{}", fmt::join(state.culprits, " with "))) : Json()},
+      {"confidence", state.confidence},
+      {"conclusion", state.conclusion},
+      {"cure", state.cure.empty() ? Json() : Json(state.cure)},
+      {"stopped", state.log.stopped.empty() ? Json() : Json(state.log.stopped)},
+      {"signature", state.log.signature},
+      {"seconds", state.log.spent.count()},
+      {"skipped", Json::array()},
+      {"stages", Json::array()}};
+  for (const auto& [probe, why] : state.log.skipped)
+    json["skipped"].push_back({{"candidate", name_of_probe(probe)}, {"reason", why}});
+  std::ranges::transform(state.stages, std::back_inserter(json["stages"]), stage_json);
+  return json;
+}
+
 }  // namespace
 
 std::string render_json(const RunResult& run, const std::optional<fs::path>& folder) {
@@ -96,6 +128,7 @@ std::string render_json(const RunResult& run, const std::optional<fs::path>& fol
                {"finished", run.finished},
                {"verdict", run.verdict},
                {"summary", headline(run).sentence}};
+  if (run.search) json.update(search_json(*run.search));
   if (folder) json["run"] = folder->string();
   json["cells"] = Json::array();
   for (const CellResult& cell : run.cells) json["cells"].push_back(cell_json(run, cell));
@@ -103,6 +136,11 @@ std::string render_json(const RunResult& run, const std::optional<fs::path>& fol
 }
 
 std::string render_plan_json(const Plan& plan) {
+  if (plan.search) {
+    Json names = Json::array();
+    std::ranges::transform(plan.search->candidates, std::back_inserter(names), name_of_probe);
+    return document({{"candidates", names}, {"nodes", plan.node_count()}});
+  }
   Json cells = Json::array();
   for (const CellSpec& cell : plan.cells()) {
     cells.push_back(asked_json(cell));

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <set>
 
+#include "reports/search_report.hpp"
+
 namespace krepro {
 namespace {
 
@@ -129,6 +131,7 @@ std::string cell_name(const RunResult& run, const CellResult& cell) {
 }
 
 Headline headline(const RunResult& run) {
+  if (run.search) return search_headline(*run.search, run.header.plan.search.value());
   const CellResult* good = first_with(run, Verdict::pass);
   if (const CellResult* bad = first_with(run, Verdict::fail)) {
     const Tally* failing = bad->failing_tally();

@@ -213,7 +213,9 @@ std::vector<Post> write_posts(const Account& account) {
 
 std::string advise_destination(const Account& account) {
   const Contrast& contrast = account.contrast;
-  if (contrast.bad == nullptr) return "No cell failed, so there is nothing to post.";
+  if (contrast.bad == nullptr)
+    return account.run.search ? "The search named no culprit, so there is nothing to post."
+                              : "No cell failed, so there is nothing to post.";
   if (contrast.turns_on(Axis::driver))
     return "The driver decides it, so send open-gpu-kernel-modules.txt.";
   if (contrast.turns_on(Axis::nccl)) return "NCCL's version decides it, so send nccl.txt.";

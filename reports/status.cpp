@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "base/json.hpp"
 #include "matrix/planner.hpp"
 #include "reports/overview.hpp"
@@ -77,7 +79,10 @@ std::string render_status_json(const std::optional<RunStatus>& run,
 std::string render_preview(const Plan& plan, const Preview& preview) {
   // As owners have timed a Spark.
   constexpr std::size_t kSecondsABoot = 120, kSecondsATrial = 10, kSecondsADriver = 300;
-  const std::size_t trials = visits_left(plan, History());
+  // A search takes two boots or more for each halving, and more if the failure is rare.
+  const std::size_t trials =
+      plan.search ? 3 + 2 * static_cast<std::size_t>(std::bit_width(plan.search->candidates.size()))
+                  : visits_left(plan, History());
   std::size_t seconds = (trials + preview.to_prove.size() + 1) * kSecondsABoot;
   for (const TestSpec& test : plan.tests()) {
     seconds +=
@@ -89,7 +94,8 @@ std::string render_preview(const Plan& plan, const Preview& preview) {
 
   std::vector<std::string> lines = {
       fmt::format("The nodes reboot together: {}, then home to {}. That takes about {} minutes.",
-                  count_of(trials, "trial boot"), preview.home_release, seconds / 60)};
+                  (plan.search ? "perhaps " : "") + count_of(trials, "trial boot"),
+                  preview.home_release, seconds / 60)};
   if (!preview.to_prove.empty() && plan.node_count() > 1)
     lines.push_back(
         fmt::format("First proved on one node: {}.", fmt::join(preview.to_prove, ", ")));

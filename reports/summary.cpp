@@ -137,6 +137,7 @@ std::string symptom_of(const CellResult& bad) {
 List summarize(const RunResult& run, const Contrast& contrast) {
   if (contrast.bad == nullptr) return {};
   List list{{{"Symptom", symptom_of(*contrast.bad) + '.' + trigger_of(*contrast.bad)}}};
+  if (run.search) list.items.push_back({"Bisected", headline(run).sentence});
   if (contrast.good != nullptr) {
     list.items.push_back(
         {contrast.good_is_older ? "Last good tested" : "Good", with_counts(run, *contrast.good)});

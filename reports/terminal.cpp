@@ -5,6 +5,8 @@
 #include <array>
 #include <boost/algorithm/string/case_conv.hpp>
 
+#include "reports/search_report.hpp"
+
 namespace krepro {
 namespace {
 
@@ -54,6 +56,12 @@ std::string paint(Health health, bool colour) {
 
 std::string render_terminal(const RunResult& run, bool colour) {
   const Headline top = headline(run);
+  if (run.search) {
+    const bool found = run.search->conclusion == Conclusion::culprit;
+    return fmt::format("{}  {}\n\n{}",
+                       paint(top.word, found ? Verdict::fail : Verdict::inconclusive, colour),
+                       printable(top.sentence), to_plain_text(describe_search(*run.search)));
+  }
   std::string text = fmt::format("{}  {}\n\n{}\n", paint(top.word, run.verdict, colour),
                                  printable(top.sentence), render_table(run, colour));
   for (const CellResult& cell : run.cells) {
@@ -72,6 +80,7 @@ std::string render_terminal(const RunResult& run, bool colour) {
 }
 
 std::string render_plan(const Plan& plan) {
+  if (plan.search) return render_search_plan(plan);
   const std::vector<CellSpec> cells = plan.cells();
   std::string text = plan.backend == Backend::local
                          ? "On this machine as it is, with no reboot and no change:\n"

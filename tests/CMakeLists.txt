@@ -13,7 +13,7 @@ add_dependencies(test_support krepro)
 
 add_executable(unit_tests
   base/process_test.cpp base/text_test.cpp
-  cli/cli_test.cpp
+  cli/bisect_test.cpp cli/cli_test.cpp
   collectors/collectors_test.cpp collectors/tracker_test.cpp
   diagnosis/check_test.cpp diagnosis/config_diff_test.cpp diagnosis/diagnosis_test.cpp
   diagnosis/explain_test.cpp
@@ -25,7 +25,8 @@ add_executable(unit_tests
   nodes/nodes_test.cpp nodes/nccl_wheel_test.cpp
   reports/bundle_test.cpp reports/reports_test.cpp
   repro/declarations_test.cpp repro/nccl_rules_test.cpp repro/ranks_test.cpp repro/repro_test.cpp
-  repro/workload_test.cpp)
+  repro/workload_test.cpp
+  search/planner_test.cpp search/search_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_support)
 gtest_discover_tests(unit_tests PROPERTIES LABELS unit TIMEOUT 120)
 
@@ -65,10 +66,11 @@ add_library(leak_regions MODULE e2e/leak_regions.cpp)
 add_executable(e2e_tests
   e2e/guest_run.cpp e2e/evidence_test.cpp e2e/faults_test.cpp e2e/pressure_test.cpp
   e2e/cluster_test.cpp e2e/nccl_test.cpp e2e/regression_test.cpp e2e/report_test.cpp
-  e2e/resume_test.cpp)
+  e2e/bisect_test.cpp e2e/resume_test.cpp)
 target_link_libraries(e2e_tests PRIVATE test_support)
 add_dependencies(e2e_tests leak_regions)
-gtest_discover_tests(e2e_tests PROPERTIES LABELS e2e TIMEOUT 1800)
+gtest_discover_tests(e2e_tests TEST_FILTER -*Soak.* PROPERTIES LABELS e2e TIMEOUT 1800)
+gtest_discover_tests(e2e_tests TEST_FILTER *Soak.* PROPERTIES LABELS soak TIMEOUT 3600)
 
 add_executable(pair_tests pair/pair.cpp pair/faults_test.cpp pair/runs_test.cpp)
 target_link_libraries(pair_tests PRIVATE test_support)

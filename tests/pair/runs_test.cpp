@@ -184,6 +184,19 @@ TEST(PairSoak, AGivenDebAndAnotherDriverBranchRunAndWhatCannotExistIsSkipped) {
   pair.expect_as_found();
 }
 
+TEST(PairSoak, ABisectionFillsItsRangeFromAptAndComesHome) {
+  const Pair pair(1);
+  const auto bisect = [&](const char* option, const std::string& range, const char* how) {
+    const fs::path matrix = pair.home().write("matrix.toml", pair.matrix("cmdline = '-kho'"));
+    return parse_json(
+        run_command(pair.krepro({"bisect", matrix, option, range, how, "--json"}), 1h).output);
+  };
+  EXPECT_THAT(bisect("--driver", "580.1.1..580.999.1", "--plan").dump(),
+              HasSubstr(R"(580.1.1","-kho driver 580.173.02","-kho driver 580.178.04",)"));
+  EXPECT_EQ(bisect("--kernel", pair.good + ".." + pair.bad, "--yes").at("culprit"), pair.bad);
+  pair.expect_as_found();
+}
+
 TEST(PairSoak, AControllerWhoseOwnNodeKeepsCrashingGivesUp) {
   const Pair pair(1);
   install_on_first_node(pair);

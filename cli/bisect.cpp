@@ -1,0 +1,58 @@
+#include "base/error.hpp"
+#include "cli/drive.hpp"
+#include "matrix/kernel_builds.hpp"
+#include "matrix/search_candidates.hpp"
+#include "matrix/search_config.hpp"
+#include "reports/contrast.hpp"
+#include "reports/stored_node.hpp"
+
+namespace krepro {
+namespace {
+
+Plan plan_from_run(const BisectCommand& command, const Search& search) {
+  const RunFolder folder = find_run(command.from.value());
+  const RunResult run = judge_run(read_journal(folder.journal()));
+  const Contrast contrast = find_contrast(run);
+  const auto compared = [&](const std::optional<std::string>& row, const CellResult* usual) {
+    const auto number = row ? parse_integer<std::size_t>(*row).value_or(0) : 0;
+    if (row && (number < 1 || number > run.cells.size()))
+      throw Error("that run has no row '" + *row + "'", "Count the rows of its table from 1");
+    const CellResult* cell = row ? &run.cells[number - 1] : usual;
+    if (cell == nullptr)
+      throw Error("that run has no cell that passed beside one that failed",
+                  "Make one with krepro run");
+    return ComparedCell{*cell, cell->boot ? load_node(folder, cell->boot->visit, 0).config : ""};
+  };
+  return plan_why(search, run, compared(command.good, contrast.good),
+                  compared(command.bad, contrast.bad));
+}
+
+}  // namespace
+
+ExitCode BisectCommand::execute(bool json) const {
+  Search wanted = search;
+  wanted.commands.folder = fs::current_path();
+  if (wanted.build_command.empty()) wanted.build_command = default_build_command();
+  if (from) return run.start(plan_from_run(*this, wanted), std::nullopt, json);
+  if (git) {
+    if (!good || !bad) throw Error("--git needs both ends", "Add --good COMMIT --bad COMMIT");
+    take_commits(wanted, expand_home(*git), wanted.find_fix ? *bad : *good,
+                 wanted.find_fix ? *good : *bad);
+  } else if (good || bad) {
+    throw Error("--good and --bad go with --git or --from",
+                "For versions, write a range such as --kernel OLD..NEW");
+  }
+  if (candidates) wanted.candidates = candidates_in_file(expand_home(*candidates));
+  if (!wanted.commands.test.empty()) {
+    if (wanted.candidates.empty())
+      throw Error("--switch and --test have nothing to search", "Add --candidates FILE, or --git");
+    for (Probe& probe : wanted.candidates) probe.commit.clear();  // the switch builds it
+    return run.start(plan_command_search(wanted), std::nullopt, json);
+  }
+  if (candidates)
+    throw Error("--candidates needs your own commands", "Add --switch CMD --test CMD");
+  const std::optional<Config> file = run.read_file();
+  return run.start(plan_node_search(wanted, file, run.all_overrides()), file, json);
+}
+
+}  // namespace krepro

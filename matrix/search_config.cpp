@@ -1,0 +1,112 @@
+#include "matrix/search_config.hpp"
+
+#include "base/error.hpp"
+#include "diagnosis/config_diff.hpp"
+#include "matrix/config_ssh.hpp"
+#include "matrix/search_candidates.hpp"
+
+namespace krepro {
+namespace {
+
+void keep_only(Plan& plan, const Case& tested) {
+  std::erase_if(plan.custom, [&](const CustomTest& test) {
+    return tested.test != TestKind::custom || test.name != tested.variant;
+  });
+  plan.built_in.assign(tested.test == TestKind::custom ? 0 : 1, tested.test);
+  plan.pressures = {tested.pressure};
+  plan.boots = 1;
+}
+
+/// The user's own if there is one, and otherwise the first built in, under the most pressure.
+Case choose_test(const Plan& plan, const PlanOverrides& overrides, SearchOver over) {
+  if (!plan.custom.empty() && overrides.tests.empty())
+    return {.pressure = plan.custom.front().pressure,
+            .test = TestKind::custom,
+            .variant = plan.custom.front().name};
+  const auto kind = std::ranges::find_if(plan.built_in, [&](TestKind each) {
+    return over == SearchOver::nccl ? runs_nccl(each) : each != TestKind::fabric;
+  });
+  if (kind == plan.built_in.end())
+    throw Error("none of these tests can decide a search",
+                "Name reg-mr, allreduce or graph in --tests");
+  return {.pressure = std::ranges::max(plan.pressures), .test = *kind};
+}
+
+Probe probe_of(const RunResult& run, const CellSpec& cell) {
+  const auto& search = run.header.plan.search;
+  if (search && search->over == SearchOver::why)
+    throw Error("that run has asked why already", "Name the run that it started from");
+  const bool is_commit = search && search->over == SearchOver::commit;
+  return {cell.kernel, cell.cmdline, cell.driver, cell.nccl, is_commit ? cell.kernel : ""};
+}
+
+}  // namespace
+
+Plan plan_command_search(Search search) {
+  Plan plan;
+  plan.backend = Backend::commands;
+  plan.custom = {{.name = "test", .command = search.commands.test}};
+  keep_only(plan, {.test = TestKind::custom, .variant = "test"});
+  plan.search = std::move(search);
+  return plan;
+}
+
+Plan plan_node_search(Search search, const std::optional<Config>& config, PlanOverrides overrides) {
+  overrides.builds_kernels = search.over == SearchOver::commit;
+  Plan plan = make_plan(config, expand_ranges(config, overrides));
+  if (!overrides.builds_kernels) {
+    take_axis(search, plan);
+  } else if (plan.cells().size() > 1 || !plan.kernels.empty() || !overrides.nodes.empty() ||
+             !plan.ssh.nodes.empty()) {
+    throw Error("commits are booted in guests, with one value of all else",
+                "Leave out nodes, kernels and lists, or give your own --switch and --test");
+  } else {
+    for (Probe& probe : search.candidates)
+      probe.cmdline = plan.cmdlines.front(), probe.nccl = plan.nccls.front();
+  }
+  keep_only(plan, choose_test(plan, overrides, search.over));
+  plan.nccl_test.trials = overrides.trials.value_or(1);
+  plan.search = std::move(search);
+  return plan;
+}
+
+Plan plan_why(Search search, const RunResult& run, const ComparedCell& good,
+              const ComparedCell& bad) {
+  Plan plan = run.header.plan;
+  const Tally* failing = bad.cell.failing_tally();
+  if (failing == nullptr || plan.backend == Backend::commands)
+    throw Error("no test of krepro's failed in that cell",
+                "Choose a run on nodes or guests, in which one did");
+  search.over = SearchOver::why;
+  search.candidates = {probe_of(run, good.cell.asked), probe_of(run, bad.cell.asked)};
+  if (search.candidates[0] == search.candidates[1])
+    throw Error("the two cells are the same", "Choose two that differ");
+  if (plan.search)
+    search.tree = plan.search->tree, search.build_command = plan.search->build_command,
+    search.commands = plan.search->commands;
+  if (!good.config.empty() && !bad.config.empty()) {
+    search.good_config = good.config;
+    const auto value = [](const std::string& text) { return text.empty() ? "n" : text; };
+    for (const OptionChange& change : rank_config_changes(good.config, bad.config, {})) {
+      if (change.score > 0)
+        search.options.push_back({change.name, value(change.good), value(change.bad)});
+    }
+  }
+  keep_only(plan, failing->tested);
+  plan.nccl_test.trials = 1;
+  plan.skipped.clear();
+  plan.ssh.controller.clear();
+  std::erase_if(plan.kernels, [&](const PlannedKernel& kernel) {
+    return std::ranges::count(search.candidates, kernel.name, &Probe::kernel) == 0;
+  });
+  plan.cmdlines = plan.drivers = plan.nccls = {};
+  for (const Probe& probe : search.candidates) {
+    add_once(plan.cmdlines, probe.cmdline);
+    add_once(plan.drivers, probe.driver);
+    add_once(plan.nccls, probe.nccl);
+  }
+  plan.search = std::move(search);
+  return plan;
+}
+
+}  // namespace krepro
