@@ -32,7 +32,8 @@ Plan plan_from_run(const BisectCommand& command, const Search& search) {
 ExitCode BisectCommand::execute(bool json) const {
   Search wanted = search;
   wanted.commands.folder = fs::current_path();
-  if (wanted.build_command.empty()) wanted.build_command = default_build_command();
+  if (wanted.build_command.empty() && wanted.commands.test.empty())
+    wanted.build_command = default_build_command();
   if (from) return run.start(plan_from_run(*this, wanted), std::nullopt, json);
   if (git) {
     if (!good || !bad) throw Error("--git needs both ends", "Add --good COMMIT --bad COMMIT");

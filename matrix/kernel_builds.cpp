@@ -80,9 +80,9 @@ fs::path build_kernel(const Search& search, const Probe& probe, const fs::path& 
       24h);
   write_file(log, built.errors);
   const fs::path made = search.commands.folder / fs::path(last_line(built.output));
-  if (!built.succeeded()) throw lab_error("the build gave " + built.describe());
+  if (!built.succeeded()) throw lab_error(kBuildFailed + built.describe());
   if (!fs::is_regular_file(made))
-    throw lab_error("the build did not end by printing the path of a kernel");
+    throw lab_error(kBuildFailed + std::string("its last line is not the path of a kernel"));
   write_file(folder / "kernel", read_file(made, kGiB));
   return folder / "kernel";
 }

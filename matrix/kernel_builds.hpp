@@ -4,6 +4,9 @@
 
 namespace krepro {
 
+/// How the fault of a build starts. Unlike the lab's other troubles, it would only happen again.
+constexpr const char* kBuildFailed = "the build failed: ";
+
 /// The lab's own, for a commit or a config.
 std::string default_build_command();
 

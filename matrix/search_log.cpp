@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "matrix/kernel_builds.hpp"
 #include "matrix/verdict.hpp"
 
 namespace krepro {
@@ -49,9 +50,8 @@ LoggedBoot read_visit(const Plan& plan, const Visit& visit, std::string& signatu
   };
   if (visit.ended_by_restart) spoil(Mishap::error, "the controller's own node restarted unasked");
   if (const auto fault = visit.boot ? visit.boot->fault : std::nullopt) {
-    // A build that failed will fail again.
-    spoil(fault->blames_kernel() || fault->detail.starts_with("the build") ? Mishap::unusable
-                                                                           : Mishap::error,
+    spoil(fault->blames_kernel() || fault->detail.starts_with(kBuildFailed) ? Mishap::unusable
+                                                                            : Mishap::error,
           fault->detail);
   }
   for (const TestResults& results : visit.tests) {

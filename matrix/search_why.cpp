@@ -108,8 +108,8 @@ class Inquiry {
     };
     // A later stage confirms a lone axis as well.
     const bool is_confirmed_later =
-        axes.size() == 1 &&
-        (good.cmdline != bad.cmdline || (good.kernel != bad.kernel && !switchable(bad).empty()));
+        axes.size() == 1 && (by_argument(good.cmdline) != by_argument(bad.cmdline) ||
+                             (good.kernel != bad.kernel && !switchable(bad).empty()));
     const auto needed = is_confirmed_later ? Chosen{0} : require("axis", names, make);
     if (needed) bad = make(*needed);
     is_confirmed_ = !is_confirmed_later;

@@ -20,8 +20,10 @@ std::vector<Suspect> leading_suspects(const Question& question, const Posterior&
   return suspects;
 }
 
-double bits_unknown(const Question& question, const Posterior& posterior) {
-  double bits = 0;
+/// What is unknown now, less what may stay unknown at the confidence asked for.
+double bits_to_learn(const Question& question, const Posterior& posterior) {
+  const double sure = question.confidence;
+  double bits = sure * std::log2(sure) + (1 - sure) * std::log2(1 - sure);
   for (std::size_t hypothesis = 0; hypothesis <= question.lineage.size(); ++hypothesis) {
     if (const double chance = posterior.chance(hypothesis); chance > 0)
       bits -= chance * std::log2(chance);
@@ -125,9 +127,10 @@ Assessment assess(const Question& question, const Evidence& evidence, const Cost
   }
   result.next = best_move(posterior, evidence, costs, only);
   if (result.next) {
-    const Seconds by_information(bits_unknown(question, posterior) /
+    const Seconds by_information(bits_to_learn(question, posterior) /
                                  std::max(result.next->bits_per_second, 1e-12));
-    result.time_left = std::min(by_information, 100 * (costs.boot + 10 * costs.trial));
+    result.time_left =
+        std::clamp(by_information, costs.trial, 100 * (costs.boot + 10 * costs.trial));
   }
   return result;
 }
