@@ -63,9 +63,9 @@ KeywordFinder::KeywordFinder(const std::vector<std::string>& keywords) {
   // Those that end a keyword go last, so that one comparison finds them.
   std::vector<std::size_t> order(trie.size());
   std::iota(order.begin(), order.end(), 0);
-  const auto ending = std::ranges::stable_partition(
-      order, [&](std::size_t node) { return trie[node].ended.empty(); });
-  first_ending_ = static_cast<State>(ending.begin() - order.begin()) * width_;
+  const auto ending = std::stable_partition(
+      order.begin(), order.end(), [&](std::size_t node) { return trie[node].ended.empty(); });
+  first_ending_ = static_cast<State>(ending - order.begin()) * width_;
   std::vector<State> states(trie.size());
   for (std::size_t row = 0; row < order.size(); ++row)
     states[order[row]] = static_cast<State>(row) * width_;

@@ -98,19 +98,23 @@ void Masker::visit(Json& json, const std::string& key, const TextVisitor& take) 
   } else if (json.is_array()) {
     for (Json& item : json) visit(item, key, take);
   } else if (json.is_object()) {
-    const bool is_by_node = key == "power_cycle" || key == "controller";
-    const bool is_setting =
-        json.contains("name") && json["name"].is_string() && json.contains("value");
-    const std::string name = is_setting ? json["name"] : "";
-    Json object = Json::object();
-    for (auto& [member, value] : json.items()) {
-      visit(value, is_setting && member == "value" ? name : member, take);
-      Json masked_member = member;
-      if (is_by_node) visit(masked_member, "nodes", take);
-      object[masked_member.get<std::string>()] = std::move(value);
-    }
-    json = std::move(object);
+    visit_members(json, key, take);
   }
+}
+
+void Masker::visit_members(Json& json, const std::string& key, const TextVisitor& take) {
+  const bool is_by_node = key == "power_cycle" || key == "controller";
+  const bool is_setting =
+      json.contains("name") && json["name"].is_string() && json.contains("value");
+  const std::string name = is_setting ? json["name"] : "";
+  Json object = Json::object();
+  for (auto& [member, value] : json.items()) {
+    visit(value, is_setting && member == "value" ? name : member, take);
+    Json masked_member = member;
+    if (is_by_node) visit(masked_member, "nodes", take);
+    object[masked_member.get<std::string>()] = std::move(value);
+  }
+  json = std::move(object);
 }
 
 void Masker::learn_json(const Json& json) {

@@ -29,6 +29,7 @@ class Masker {
  private:
   using TextVisitor = std::function<std::string(std::string_view)>;
   void visit(Json& json, const std::string& key, const TextVisitor& take);
+  void visit_members(Json& json, const std::string& key, const TextVisitor& take);
   void mask_by_context(Edits& edits);
   void mask_known(Edits& edits);
 

@@ -18,7 +18,7 @@ struct Probe {
 
   BootTarget target() const { return {kernel, cmdline, driver}; }
   bool is_built() const { return !commit.empty() || options; }
-  auto operator<=>(const Probe&) const = default;
+  auto operator<=>(const Probe&) const = default;  // NOLINT(modernize-use-nullptr): not a pointer
 };
 BOOST_DESCRIBE_STRUCT(Probe, (), (kernel, cmdline, driver, nccl, commit, options))
 

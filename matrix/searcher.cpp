@@ -92,7 +92,7 @@ std::optional<Intent> Searcher::next_intent(const History& history) const {
   const std::vector<Visit>& visits = history.visits();
   const auto owing =
       std::ranges::find_if(visits, [](const Visit& visit) { return visit.undo.has_value(); });
-  const std::optional<Intent> go_home =
+  std::optional<Intent> go_home =
       owing != visits.end() ? std::optional(Intent{owing->undo.value()}) : std::nullopt;
   if (go_home && owing->abandoned) return go_home;
   const SearchState state = survey(history);

@@ -21,6 +21,20 @@ bool is_better(const Contrast& one, const Contrast& other) {
                    compare_on(axis, *other.good, *one.good)) < std::pair(0, 0);
 }
 
+/// A cell's own verdict goes by any one failure, and the search by all of them.
+Contrast contrast_of_search(const RunResult& run) {
+  const auto& search = run.search.value();
+  Contrast pair;
+  for (const CellResult& cell : run.cells) {
+    if (search.bad && cell.asked.is(*search.bad)) pair.bad = &cell;
+    if (search.good && cell.asked.is(*search.good)) pair.good = &cell;
+  }
+  if (pair.bad == nullptr || pair.good == nullptr) return {pair.bad};
+  pair.axes = differing_axes(*pair.bad, *pair.good);
+  pair.good_is_older = !search.finds_fix && run.header.plan.search.value().over != SearchOver::why;
+  return pair;
+}
+
 }  // namespace
 
 std::vector<Axis> differing_axes(const CellResult& one, const CellResult& other) {
@@ -41,19 +55,8 @@ std::string value_on(Axis axis, const CellResult& cell) {
 }
 
 Contrast find_contrast(const RunResult& run) {
+  if (run.search) return contrast_of_search(run);
   Contrast best;
-  if (run.search) {
-    // A cell's own verdict goes by any one failure, and the search by all of them.
-    for (const CellResult& cell : run.cells) {
-      if (run.search->bad && cell.asked.is(*run.search->bad)) best.bad = &cell;
-      if (run.search->good && cell.asked.is(*run.search->good)) best.good = &cell;
-    }
-    if (best.bad == nullptr || best.good == nullptr) return {best.bad};
-    best.axes = differing_axes(*best.bad, *best.good);
-    best.good_is_older =
-        !run.search->finds_fix && run.header.plan.search.value().over != SearchOver::why;
-    return best;
-  }
   for (const CellResult& bad : run.cells) {
     if (bad.verdict != Verdict::fail) continue;
     if (best.bad == nullptr) best.bad = &bad;

@@ -38,6 +38,15 @@ std::optional<std::vector<Json>> documents_in(const fs::path& name, std::string_
       .value;
 }
 
+void learn_from(Masker& masker, const fs::path& name, std::string content) {
+  masker.learn(name.filename().string());
+  if (const auto documents = documents_in(name, content)) {
+    for (const Json& document : *documents) masker.learn_json(document);
+  } else {
+    masker.learn(as_maskable_text(std::move(content)).value_or(""));
+  }
+}
+
 }  // namespace
 
 Staging::Staging(const RunFolder& source, const ShareOptions& options) {
@@ -113,13 +122,7 @@ void Staging::mask(const std::vector<std::string>& also) {
   if (const char* user = std::getenv("USER")) masker.add(Sensitive::user, user);
   for (const fs::path& name : files_) {
     if (is_under(name, "repro")) continue;
-    std::string content = read_file(scratch_.path / name);
-    masker.learn(name.filename().string());
-    if (const auto documents = documents_in(name, content)) {
-      for (const Json& document : *documents) masker.learn_json(document);
-    } else {
-      masker.learn(as_maskable_text(std::move(content)).value_or(""));
-    }
+    learn_from(masker, name, read_file(scratch_.path / name));
   }
   for (fs::path name : std::exchange(files_, {})) {
     std::optional<std::string> content = read_file(scratch_.path / name);

@@ -95,6 +95,13 @@ std::optional<std::size_t> witness_for(std::size_t leader, const Question& quest
   return std::nullopt;
 }
 
+Conclusion conclusion_for(std::size_t leader, const Leaders& leaders, const Question& question) {
+  const std::size_t size = question.lineage.size();
+  if (leader == (question.find_fix ? 0 : size)) return Conclusion::not_reproduced;
+  if (leader == 0 || leader == size) return Conclusion::no_culprit;
+  return leaders.count > 1 ? Conclusion::among_skipped : Conclusion::culprit;
+}
+
 }  // namespace
 
 Assessment assess(const Question& question, const Evidence& evidence, const Costs& costs) {
@@ -115,11 +122,7 @@ Assessment assess(const Question& question, const Evidence& evidence, const Cost
     const auto witness = witness_for(leader, question, evidence);
     if (!witness || evidence.skipped.contains(*witness) ||
         evidence.total(*witness).failures >= kFailuresToConvict) {
-      const bool none_fails = leader == (question.find_fix ? 0 : size);
-      result.conclusion = none_fails                      ? Conclusion::not_reproduced
-                          : leader == 0 || leader == size ? Conclusion::no_culprit
-                          : leaders.count > 1             ? Conclusion::among_skipped
-                                                          : Conclusion::culprit;
+      result.conclusion = conclusion_for(leader, leaders, question);
       result.confidence = leaders.chance;
       return result;
     }

@@ -124,12 +124,9 @@ TEST(BisectionSoak, FindsTheCommitInAHistoryOfTheKernelsTree) {
     put() { git update-index --add --cacheinfo "100644,$(git hash-object -w --stdin),$1"; }
     commit() { name=$1; shift; echo "$name" | put NOTES; git tag "$name" "$(git commit-tree -m "$name" "$@" "$(git write-tree)")"; }
     sed 's/IS_ENABLED(CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT)/false/' $kho | put $kho
-    commit good;
-    commit a - p good;
-    commit b - p a;
-    commit c - p good put $kho < $kho commit culprit - p c;
-    commit d - p culprit;
-    commit merge - p b - p d; commit bad -p merge
+    commit good; commit a -p good; commit b -p a; commit c -p good
+    put $kho <$kho
+    commit culprit -p c; commit d -p culprit; commit merge -p b -p d; commit bad -p merge
     git rev-parse culprit)sh",
        home / "linux.git", list_directory(cache / "lab/sources").at(0)});
   // A cache of its own, since the builds are of a tree that is about to go. kbuild takes no space
