@@ -32,9 +32,12 @@ std::string with_counts(const RunResult& run, const CellResult& cell) {
 }
 
 Texts held_constant(const RunResult& run, const Contrast& contrast) {
-  Texts same = {
-      count_of(run.header.plan.node_count(), "node"),
-      fmt::format("memory filled to a floor of {}% of RAM", run.header.plan.floor_percent)};
+  Texts same = {count_of(run.header.plan.node_count(), "node")};
+  if (std::ranges::any_of(contrast.bad->tallies, [](const Tally& tally) {
+        return tally.tested.pressure != PressureKind::none && tally.passed + tally.failed > 0;
+      }))
+    same.push_back(
+        fmt::format("memory filled to a floor of {}% of RAM", run.header.plan.floor_percent));
   const auto add = [&](const char* label,
                        const std::function<std::string(const CellResult&)>& get) {
     const std::string value = get(*contrast.bad);

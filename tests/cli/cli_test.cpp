@@ -89,7 +89,8 @@ TEST_F(Cli, ARunOfFormatOneStillGivesItsVerdicts) {
 TEST_F(Cli, ASearchOfFormatOneStillGivesItsAnswer) {
   fs::copy(KREPRO_SOURCE_DIR "/tests/data/search-format-1", home / "old");
   EXPECT_THAT(krepro({"resume", home / "old"}).output, HasSubstr("b is the first fixed"));
-  EXPECT_EQ(exit_code(krepro({"report", home / "old", "--out", home.path()})), 0);
+  EXPECT_THAT(krepro({"report", home / "old", "--out", home.path()}).output,
+              testing::AllOf(HasSubstr("Held constant"), testing::Not(HasSubstr("memory filled"))));
 }
 
 }  // namespace
