@@ -116,24 +116,28 @@ TEST(BisectionSoak, FindsTheCommitInAHistoryOfTheKernelsTree) {
   const fs::path cache = xdg_folder("XDG_CACHE_HOME", "~/.cache");
   const TempDir home;
   // The repository borrows the lab's source as its work tree, and changes only its own index.
+  // Like a distribution's, it carries its config.
   const std::string culprit = output_of(
       {"sh", "-ec", R"sh(export GIT_DIR=$0 GIT_AUTHOR_NAME=a GIT_COMMITTER_NAME=a EMAIL=a@a
     git init -q --bare; git config core.compression 0; cd "$1"
     git --work-tree=. add -f -- . ':!drivers/gpu/drm/amd/include' ':!Documentation/devicetree' ':!tools/testing' ':!arch/*/boot/dts'
-    kho=kernel/liveupdate/kexec_handover.c
     put() { git update-index --add --cacheinfo "100644,$(git hash-object -w --stdin),$1"; }
     commit() { name=$1; shift; echo "$name" | put NOTES; git tag "$name" "$(git commit-tree -m "$name" "$@" "$(git write-tree)")"; }
-    sed 's/IS_ENABLED(CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT)/false/' $kho | put $kho
+    echo CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT=n | put options
     commit good; commit a -p good; commit b -p a; commit c -p good
-    put $kho <$kho
+    echo CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT=y | put options
     commit culprit -p c; commit d -p culprit; commit merge -p b -p d; commit bad -p merge
     git rev-parse culprit)sh",
        home / "linux.git", list_directory(cache / "lab/sources").at(0)});
   // A cache of its own, since the builds are of a tree that is about to go. kbuild takes no space
   // in its path.
   const ScratchFolder builds = ScratchFolder::temporary();
-  Command command = krepro_command(home, {"bisect", "--json", "--git", home / "linux.git", "--good",
-                                          "good", "--bad", "bad", "--trials", "3"});
+  const std::string builder =
+      shell_line({KREPRO_SOURCE_DIR "/lab/build-kernel"}) +
+      R"sh( --source "$KREPRO_TREE" bisect $(cat "$KREPRO_TREE/options"))sh";
+  Command command =
+      krepro_command(home, {"bisect", "--json", "--git", home / "linux.git", "--good", "good",
+                            "--bad", "bad", "--trials", "3", "--build", builder});
   command.environment["XDG_CACHE_HOME"] = builds.path;
   const Finished finished = run_command(command, 2h);
   std::cout << run_krepro(home, {"resume"}).output;
