@@ -62,7 +62,7 @@ struct Rates {
   }
 };
 
-/// The prior, chosen with ./dev bench so that the slowest bugs are still found 95% of the time.
+/// The prior, chosen with ./dev bench so that the stated confidence holds for the slowest bugs too.
 const std::vector<Rates>& grid() {
   struct Row {
     double rate, weight;
@@ -71,17 +71,17 @@ const std::vector<Rates>& grid() {
   static constexpr std::array<Row, 7> kRates{{{0.02, 0.01, 0.2},
                                               {0.05, 0.04, 0.2},
                                               {0.1, 0.16, 0.2},
-                                              {0.25, 0.2, 0.45},
+                                              {0.25, 0.2, 0.6},
                                               {0.5, 0.27, 0.8},
                                               {0.8, 0.07, 0.8},
-                                              {0.995, 0.25, 0.4}}};
+                                              {0.995, 0.25, 0.55}}};
   static const std::vector<Rates> all = [] {
     using Weighted = std::initializer_list<std::pair<double, double>>;
     std::vector<Rates> rates;
     for (const auto& [rate, weight, immune] : kRates) {
-      for (const auto& [share, of_share] : Weighted{{0.2, 0.12 * immune},
-                                                    {0.45, 0.73 * immune},
-                                                    {0.75, 0.15 * immune},
+      for (const auto& [share, of_share] : Weighted{{0.2, 0.42 * immune},
+                                                    {0.45, 0.5 * immune},
+                                                    {0.75, 0.08 * immune},
                                                     {1, 1 - immune}}) {
         for (const auto& [stray, of_stray] : Weighted{{0.001, 0.97}, {0.02, 0.03}}) {
           if (rate * share >= 4 * stray)
