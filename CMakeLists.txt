@@ -6,6 +6,10 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Headers are most of the time that compiling and clang-tidy take, so a target's files share them.
+# A name that is local to a file must therefore be unique in its target.
+option(CMAKE_UNITY_BUILD "Compile several files at once" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
 add_compile_options(-Wall -Wextra -Wconversion)
 add_compile_definitions(KREPRO_VERSION="${PROJECT_VERSION}")
 
@@ -25,7 +29,8 @@ find_library(ZLIB_STATIC libz.a REQUIRED)
 include(cmake/Helpers.cmake)
 
 # In the order that data flows. Each may use only those before it.
-foreach(folder base masking search repro collectors diagnosis agent helper lab nodes matrix reports cli)
+foreach(folder base masking search repro collectors diagnosis agent helper lab nodes matrix nightly
+               reports cli)
   add_subdirectory(${folder})
 endforeach()
 

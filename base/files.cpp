@@ -83,6 +83,14 @@ void write_file(const fs::path& path, std::string_view data) {
   sync_directory(directory);
 }
 
+void reserve_file(const fs::path& path, std::size_t size) {
+  const Fd file = open_file(path, O_WRONLY | O_CREAT);
+  if (const int error = posix_fallocate(file.get(), 0, static_cast<off_t>(size))) {
+    fs::remove(path);
+    throw_errno(path, error);
+  }
+}
+
 void sync_directory(const fs::path& directory) {
   if (fsync(open_file(directory, O_RDONLY | O_DIRECTORY).get()) != 0) throw_errno(directory);
 }

@@ -36,6 +36,9 @@ void write_all(int fd, std::string_view data, const std::string& name);
 /// Makes the folders it needs. After a power cut the file is either the old one or the new one.
 void write_file(const fs::path& path, std::string_view data);
 
+/// Takes up that much of the disk, for when it is needed.
+void reserve_file(const fs::path& path, std::size_t size);
+
 /// Makes new names in `directory` survive a power cut.
 void sync_directory(const fs::path& directory);
 

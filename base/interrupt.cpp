@@ -20,7 +20,8 @@ void on_signal(int signal) {
 }  // namespace
 
 void catch_interrupts() {
-  wake_up = eventfd(0, EFD_CLOEXEC);
+  if (wake_up < 0) wake_up = eventfd(0, EFD_CLOEXEC);
+  std::signal(SIGALRM, on_signal);
   std::signal(SIGINT, on_signal);
   std::signal(SIGTERM, on_signal);
   if (std::signal(SIGHUP, on_signal) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);

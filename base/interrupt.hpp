@@ -10,7 +10,7 @@ struct Interrupted {
   int signal;
 };
 
-/// Catches SIGINT and SIGTERM, and SIGHUP unless under nohup.
+/// Catches SIGINT, SIGTERM and SIGALRM, and SIGHUP unless under nohup.
 void catch_interrupts();
 
 /// Becomes readable, and stays so, at the first such signal. Negative before catch_interrupts().

@@ -1,7 +1,7 @@
-// The subcommands. main.cpp fills these in from the command line.
+// The subcommands. grammar.cpp fills these in from the command line.
 #pragma once
 
-#include "matrix/config.hpp"
+#include "matrix/verify_config.hpp"
 
 namespace krepro {
 
@@ -27,6 +27,27 @@ struct BisectCommand {
   RunCommand run;
   Search search;
   std::optional<std::string> candidates, git, from, good, bad;
+
+  ExitCode execute(bool json) const;
+};
+
+struct VerifyCommand {
+  RunCommand run;
+  std::vector<std::string> words;  ///< the kernel and a matrix file, in either order
+  VerifyOptions options;
+  std::optional<std::string> from;
+
+  ExitCode execute(bool json) const;
+};
+
+enum class NightlyAction { enable, run, log, disable };
+
+struct NightlyCommand {
+  NightlyAction action = NightlyAction::log;
+  std::optional<std::string> matrix, window, notify;
+  std::size_t nights = 14;
+  bool yes = false;
+  bool from_timer = false;
 
   ExitCode execute(bool json) const;
 };
@@ -72,6 +93,15 @@ struct SetupCommand {
   ExitCode execute(bool json) const;
 };
 
+struct HoldCommand {
+  NodeNames names;
+  bool undo = false;
+  bool plan_only = false;
+  bool yes = false;
+
+  ExitCode execute(bool json) const;
+};
+
 struct StatusCommand {
   NodeNames names;
   bool follow = false;
@@ -102,5 +132,8 @@ struct ReportCommand {
 
   ExitCode execute(bool json) const;
 };
+
+/// Parses the arguments, and executes the command that they name.
+ExitCode dispatch(const std::vector<std::string>& words, bool json);
 
 }  // namespace krepro

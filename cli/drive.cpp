@@ -1,5 +1,7 @@
 #include "cli/drive.hpp"
 
+#include <fcntl.h>
+
 #include <csignal>
 #include <iostream>
 
@@ -8,6 +10,7 @@
 #include "cli/progress.hpp"
 #include "matrix/backend.hpp"
 #include "nodes/fleet.hpp"
+#include "reports/holds_report.hpp"
 #include "reports/json_report.hpp"
 #include "reports/terminal.hpp"
 
@@ -18,9 +21,62 @@ std::string command_on(const char* subcommand, const RunFolder& folder) {
   return shell_line({"krepro", subcommand, folder.path});
 }
 
+/// The controller's own trouble is no reason to leave the nodes in a trial.
+void finish_or_send_home(Journal& journal, const RunFolder& folder, const DriveOptions& options) {
+  try {
+    finish_run(journal, folder, options);
+  } catch (const RunStopped& stopped) {
+    if (journal.record().header.plan.reboots()) {
+      std::cerr << "krepro: " << printable(stopped.what()) << "\nBringing the nodes home.\n";
+      const Fd mark(creat(folder.stop_mark().c_str(), 0644));  // it may well fail on a full disk
+    }
+    send_home(journal.record().header);
+    throw;
+  }
+}
+
+std::string next_step(const RunResult& result, const RunFolder& folder) {
+  const Plan& plan = result.header.plan;
+  if (plan.verification && plan.backend == Backend::ssh && result.verdict == Verdict::pass)
+    return shell_line({"krepro", "verify", "--from", folder.path, "--lift-holds"});
+  if (plan.search && plan.search->over == SearchOver::kernel && !plan.search->find_fix &&
+      !result.search.value().culprits.empty())
+    return shell_line({"krepro", "bisect", "--from", folder.path}) + "   # to ask why";
+  if (result.header.plan.backend == Backend::local &&
+      has_finding(result.cells.front().findings, FindingId::no_rdma_device)) {
+    return "krepro run --qemu IMAGE   # or, in a clone, ./dev demo";
+  }
+  return command_on("report", folder);
+}
+
+}  // namespace
+
+void stop_workloads(Fleet& fleet) {
+  try {
+    if (!fleet.settings().before.empty()) fleet.clear_workloads();
+  } catch (const std::exception&) {
+    fleet.restart_workloads(fleet.all());
+    throw;
+  }
+}
+
+void send_home(const JournalHeader& run) {
+  if (run.plan.backend != Backend::ssh) return;
+  Fleet fleet(run.plan.ssh);
+  // A node that the run holds restarts its own workloads.
+  std::vector<Host*> unheld;
+  for (const NodeStatus& node : look_at_nodes(fleet)) {
+    if (node.is_home())
+      unheld.push_back(&*std::ranges::find(fleet.hosts(), node.name, &Host::name));
+  }
+  fleet.restart_workloads(unheld);
+  if (run.plan.reboots()) fleet.bring_home(run.id);
+}
+
 void finish_run(Journal& journal, const RunFolder& folder, const DriveOptions& options) {
   const RunRecord& record = journal.record();
   const Planner planner = planner_for(record.header.plan);
+  if (record.header.plan.reboots()) write_file(folder.controller_pid(), std::to_string(getpid()));
   const ScratchFolder scratch(folder.scratch());
   if (!work_remains(record.header.plan, record.history)) return;
   Clusters clusters;
@@ -42,20 +98,6 @@ void finish_run(Journal& journal, const RunFolder& folder, const DriveOptions& o
                      ". Put that right, then run: " + command_on("resume", folder));
   }
 }
-
-std::string next_step(const RunResult& result, const RunFolder& folder) {
-  const Plan& plan = result.header.plan;
-  if (plan.search && plan.search->over == SearchOver::kernel && !plan.search->find_fix &&
-      !result.search.value().culprits.empty())
-    return shell_line({"krepro", "bisect", "--from", folder.path}) + "   # to ask why";
-  if (result.header.plan.backend == Backend::local &&
-      has_finding(result.cells.front().findings, FindingId::no_rdma_device)) {
-    return "./dev demo";
-  }
-  return command_on("report", folder);
-}
-
-}  // namespace
 
 fs::path node_programs() {
   return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "libexec/krepro";
@@ -81,10 +123,9 @@ bool stdout_takes_colour() {
 ExitCode drive_run(const RunFolder& folder, const DriveOptions& options) {
   Journal journal(folder.journal());
   const Plan& plan = journal.record().header.plan;
-  if (plan.reboots()) write_file(folder.controller_pid(), std::to_string(getpid()));
   catch_interrupts();
   try {
-    finish_run(journal, folder, options);
+    finish_or_send_home(journal, folder, options);
   } catch (const Interrupted& interrupted) {
     if (plan.reboots() && interrupted.signal == SIGINT) write_file(folder.stop_mark(), "");
     std::cerr << "\nStopped, with no guest or test left running.\n";
@@ -107,18 +148,32 @@ ExitCode drive_run(const RunFolder& folder, const DriveOptions& options) {
     return ExitCode::inconclusive;
   }
   const RunResult result = judge_run(journal.record());
-  if (options.json) {
-    std::cout << render_json(result, folder.path);
+  std::optional<HoldOutcome> holds;
+  if (plan.verification && plan.verification->lift_holds && !fs::exists(folder.lift_mark())) {
+    write_file(folder.lift_mark(), "");
+    holds = lift_holds(result, Consent::given);
+  }
+  return show_result(result, folder, holds, options.json);
+}
+
+ExitCode show_result(const RunResult& result, const RunFolder& folder,
+                     const std::optional<HoldOutcome>& holds, bool json) {
+  const bool is_refused = holds && !holds->refused.empty();
+  if (json) {
+    std::cout << render_json(result, folder.path, holds);
   } else {
     std::cout << render_terminal(result, stdout_takes_colour())
-              << (plan.reboots() ? "Every node is home.\n" : "")
-              << "Next: " << next_step(result, folder) << '\n';
+              << (result.header.plan.reboots() ? "Every node is home.\n" : "")
+              << (is_refused || (holds && holds->applied)
+                      ? render_hold_result(*holds)
+                      : "Next: " + next_step(result, folder) + '\n');
   }
   if (result.search)
     return result.search->conclusion == Conclusion::culprit ? ExitCode::pass
                                                             : ExitCode::inconclusive;
   if (result.verdict == Verdict::fail) return ExitCode::fail;
-  return result.verdict == Verdict::pass ? ExitCode::pass : ExitCode::inconclusive;
+  if (result.verdict != Verdict::pass) return ExitCode::inconclusive;
+  return is_refused ? ExitCode::refused : ExitCode::pass;
 }
 
 }  // namespace krepro

@@ -3,13 +3,15 @@
 
 #include "cli/commands.hpp"
 #include "matrix/run_store.hpp"
+#include "matrix/verdict.hpp"
+#include "nodes/holds.hpp"
 
 namespace krepro {
 
 struct DriveOptions {
-  bool is_new;  ///< if so, a run that is refused before its first step is removed again
-  bool json;
-  std::optional<std::size_t> jobs;
+  bool is_new = false;  ///< if so, a run that is refused before its first step is removed again
+  bool json = false;
+  std::optional<std::size_t> jobs{};
   bool at_boot = false;
 };
 
@@ -19,6 +21,23 @@ struct RunStopped : std::runtime_error {
 };
 
 ExitCode drive_run(const RunFolder& folder, const DriveOptions& options);
+
+/// Only the steps of that. Throws RunStopped, NeedsAPerson, Interrupted or ControllerMustReboot.
+void finish_run(Journal& journal, const RunFolder& folder, const DriveOptions& options);
+
+/// The last check, and the first change. A workload that will not stop leaves the others restarted.
+void stop_workloads(Fleet& fleet);
+
+/// For a run that is cut short. It writes nothing here, since the disk may be full.
+void send_home(const JournalHeader& run);
+
+enum class Consent { plan_only, to_ask, given };
+
+/// If the verification allows it; otherwise the outcome says why not.
+HoldOutcome lift_holds(const RunResult& result, Consent consent);
+
+ExitCode show_result(const RunResult& result, const RunFolder& folder,
+                     const std::optional<HoldOutcome>& holds, bool json);
 
 bool stdout_takes_colour();
 

@@ -3,20 +3,23 @@
 #include <iostream>
 
 #include "cli/drive.hpp"
+#include "cli/night_shift.hpp"
 #include "matrix/planner.hpp"
 
 namespace krepro {
 
 ExitCode ResumeCommand::execute(bool json) const {
   const RunFolder folder = find_run(run);
+  const RunRecord record = read_journal(folder.journal());
+  const Plan& plan = record.header.plan;
   if (at_boot) {
-    if (fs::exists(folder.stop_mark())) return ExitCode::inconclusive;
+    if (plan.night.empty() && fs::exists(folder.stop_mark())) return ExitCode::inconclusive;
     const Fd log = open_file(folder.controller_log(), O_WRONLY | O_CREAT | O_APPEND);
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(log.get(), stream);
-  } else if (const RunRecord record = read_journal(folder.journal());
-             record.header.plan.reboots() && work_remains(record.header.plan, record.history)) {
+    if (!plan.night.empty()) return carry_night_on(plan.night);
+  } else if (plan.reboots() && work_remains(plan, record.history)) {
     std::cerr << "This brings the nodes home, and reboots them "
-              << count_of(visits_left(record.header.plan, record.history), "more time")
+              << count_of(visits_left(plan, record.history), "more time")
               << " for the rest of the run. To undo: krepro restore\n";
     confirm(yes);
     fs::remove(folder.stop_mark());

@@ -7,20 +7,6 @@
 #include "reports/terminal.hpp"
 
 namespace krepro {
-namespace {
-
-/// The last check, and the first change. A workload that will not stop leaves the others restarted.
-void stop_workloads(Fleet& fleet) {
-  try {
-    if (!fleet.settings().before.empty()) fleet.clear_workloads();
-  } catch (const std::exception&) {
-    fleet.restart_workloads(fleet.all());
-    throw;
-  }
-}
-
-}  // namespace
-
 std::optional<Config> RunCommand::read_file() const {
   return config ? std::optional(read_config(*config)) : std::nullopt;
 }
@@ -49,7 +35,7 @@ ExitCode RunCommand::start(Plan plan, const std::optional<Config>& file, bool js
     std::cout << (json ? render_plan_json(plan) : render_plan(plan) + preview);
     return ExitCode::pass;
   }
-  if (plan.reboots() || plan.search) std::cerr << render_plan(plan) << preview;
+  if (plan.reboots() || plan.search || plan.verification) std::cerr << render_plan(plan) << preview;
   if (plan.reboots()) confirm(yes);
   const RunFolder folder = create_run(store, plan, file);
   if (out) link_into_default_store(folder);

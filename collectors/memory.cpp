@@ -6,14 +6,14 @@
 namespace krepro {
 namespace {
 
-using Words = std::vector<std::string_view>;
+using Fields = std::vector<std::string_view>;
 
 /// Lines of "name value" or "name: value kB".
 NamedCounts parse_counts(std::string_view text, bool (*wanted)(std::string_view line)) {
   NamedCounts counts;
   for (const std::string_view line : split(text, "\n")) {
     if (!wanted(line)) continue;
-    const Words words = split(line, ": \t\r");
+    const Fields words = split(line, ": \t\r");
     if (words.size() >= 2) counts.emplace(words[0], expect_integer(words[1]));
   }
   return counts;
@@ -30,7 +30,7 @@ bool explains_pinning(std::string_view line) {
 std::vector<ZoneFreeBlocks> parse_buddyinfo(std::string_view text) {
   std::vector<ZoneFreeBlocks> zones;
   for (const std::string_view line : split_lines(text)) {
-    const Words words = split(line, ", ");
+    const Fields words = split(line, ", ");
     if (words.size() < 4) throw std::invalid_argument("buddyinfo has a short line");
     ZoneFreeBlocks zone{expect_integer(words[1]), std::string(words[3]), {}};
     for (std::size_t i = 4; i < words.size(); ++i)
@@ -43,9 +43,9 @@ std::vector<ZoneFreeBlocks> parse_buddyinfo(std::string_view text) {
 PageTypes parse_pagetypeinfo(std::string_view text) {
   constexpr std::size_t kMostOrders = 24;
   PageTypes types;
-  Words columns;
+  Fields columns;
   for (const std::string_view line : split_lines(text)) {
-    const Words words = split(line, ",> ");
+    const Fields words = split(line, ",> ");
     if (line.starts_with("Pages per block:")) {
       types.pages_per_block = expect_integer(words.back());
     } else if (line.starts_with("Number of mixed blocks")) {

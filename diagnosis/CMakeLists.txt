@@ -7,3 +7,6 @@ krepro_library(diagnosis
 
 # Every byte of a log goes through these.
 set_source_files_properties(keywords.cpp log_rules.cpp log_scanner.cpp PROPERTIES COMPILE_OPTIONS -O3)
+
+# Its files bring different enums' names into scope.
+set_target_properties(diagnosis PROPERTIES UNITY_BUILD OFF)

@@ -3,19 +3,11 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "collectors/package_names.hpp"
 #include "diagnosis/catalogue.hpp"
 
 namespace krepro {
 namespace {
-
-/// One that follows the newest kernel, and so has no release in its name.
-bool is_kernel_metapackage(const std::string& name) {
-  static const RE2 kFlavoured(
-      "linux-((image|headers|tools|modules)-(.*-)?)?(nvidia|generic|lowlatency|oem|virtual|arm64|"
-      "amd64)(-.*)?");
-  static const RE2 kParticular(R"(\d+\.\d+\.\d+-\d|-common$|-host$)");
-  return RE2::FullMatch(name, kFlavoured) && !RE2::PartialMatch(name, kParticular);
-}
 
 std::string installed_driver(const InstalledPackages& packages) {
   for (const char* stem : {"nvidia-kernel-common-", "libnvidia-compute-", "nvidia-driver-"}) {

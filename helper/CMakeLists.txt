@@ -1,7 +1,7 @@
 krepro_library(helper
   SOURCES boot_files.cpp candidates.cpp cmdline_edit.cpp dpkg.cpp grub.cpp hazards.cpp
-          operations.cpp position.cpp protocol.cpp session.cpp survey.cpp system.cpp transaction.cpp
-          units.cpp
+          hold_rules.cpp holds.cpp operations.cpp position.cpp protocol.cpp session.cpp survey.cpp
+          system.cpp transaction.cpp units.cpp
   USES collectors
   PRIVATELY ${ZLIB_STATIC})
 

@@ -105,15 +105,18 @@ std::string packaged_driver(const Packages& packages) {
   return {};
 }
 
+std::string release_of_image(const std::string& package) {
+  constexpr std::string_view kPrefix = "linux-image-";
+  const std::string name = boost::replace_first_copy(package, "-unsigned", "");
+  const bool is_image = name.starts_with(kPrefix) && std::isdigit(name[kPrefix.size()]) != 0 &&
+                        !contains(name, "-dbg");
+  return is_image ? name.substr(kPrefix.size()) : "";
+}
+
 std::string release_among(const Offers& offers) {
   Words releases;
-  for (const Offer& offer : offers) {
-    const std::string name = boost::replace_first_copy(offer.name, "-unsigned", "");
-    constexpr std::string_view kPrefix = "linux-image-";
-    if (name.starts_with(kPrefix) && std::isdigit(name[kPrefix.size()]) != 0 &&
-        !contains(name, "-dbg"))
-      releases.push_back(name.substr(kPrefix.size()));
-  }
+  for (const Offer& offer : offers) releases.push_back(release_of_image(offer.name));
+  std::erase(releases, "");
   if (releases.size() == 1) return releases.front();
   throw Error("the .deb files do not hold exactly one kernel",
               "Name its linux-image package, not a metapackage");

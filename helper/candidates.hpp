@@ -21,6 +21,9 @@ BOOST_DESCRIBE_STRUCT(Home, (), (release, driver, packages))
 /// "580.173.02", from the packages; empty if the driver did not come from any.
 std::string packaged_driver(const Packages& packages);
 
+/// Empty unless the package is the image of one kernel.
+std::string release_of_image(const std::string& package);
+
 /// That of the kernel among `offers`. Throws Error unless there is exactly one.
 std::string release_among(const Offers& offers);
 

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "helper/boot_files.hpp"
 #include "helper/hazards.hpp"
+#include "helper/holds.hpp"
 #include "helper/position.hpp"
 #include "helper/survey.hpp"
 #include "helper/transaction.hpp"
@@ -14,6 +15,9 @@ namespace krepro {
 namespace {
 
 using namespace std::chrono_literals;
+
+/// Given up on the way home, which has files to write though a run has filled the disk.
+constexpr const char* kRoomToReturn = "spare";
 
 Session begin(const Terms& terms) {
   if (std::optional<Session> session = Session::load()) {
@@ -33,6 +37,7 @@ Session begin(const Terms& terms) {
   session.resumed_in = boot_id();
   fs::remove_all(kSessionFolder);
   note_boot_files(session);
+  reserve_file(Session::file(kRoomToReturn), 64 * kMiB);
   // The units come first and go last, so that after any power cut they are there to tidy up.
   install_units();
   session.save();
@@ -64,6 +69,7 @@ void end_session(Session& session) {
 
 /// True if it needs a reboot to finish.
 bool return_home(Session& session, bool will_reboot) {
+  fs::remove(Session::file(kRoomToReturn));
   const bool was_returning = std::exchange(session.returning, true);
   session.trouble.clear();
   session.save();
@@ -115,6 +121,13 @@ struct Operations {
 
   HelperReply operator()(const BugReportRequest& request) const {
     return capture_bug_report(request);
+  }
+
+  HelperReply operator()(const HoldRequest& request) const { return answer_hold(request); }
+
+  HelperReply operator()(const RefreshRequest&) const {
+    run_tool({"apt-get", "update"});
+    return position();
   }
 
   HelperReply operator()(const BeginRequest& request) const {

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/names.hpp"
 #include "collectors/bug_report.hpp"
 
 namespace krepro {
@@ -92,8 +93,34 @@ struct ReturnRequest {
 };
 BOOST_DESCRIBE_STRUCT(ReturnRequest, (), (will_reboot, forget_resume))
 
-using HelperRequest = std::variant<LookRequest, SurveyRequest, BeginRequest, ArmRequest,
-                                   RebootRequest, ReturnRequest, BugReportRequest>;
+/// apt-get update.
+struct RefreshRequest {
+  static constexpr const char* kTag = "refresh";
+};
+BOOST_DESCRIBE_STRUCT(RefreshRequest, (), ())
+
+/// As it was seen running.
+struct Verified {
+  std::string release{}, package_version{}, driver{};
+  bool needs_mitigation = false;
+};
+BOOST_DESCRIBE_STRUCT(Verified, (), (release, package_version, driver, needs_mitigation))
+
+BOOST_DEFINE_ENUM_CLASS(HoldAction, hold, lift, undo)
+
+/// Answered with a HoldPlan.
+struct HoldRequest {
+  static constexpr const char* kTag = "hold";
+  HoldAction action = HoldAction::hold;
+  bool apply = false;
+  std::string id{};  ///< of the change, alike on all nodes; an undo with none takes the latest
+  Verified verified{};
+};
+BOOST_DESCRIBE_STRUCT(HoldRequest, (), (action, apply, id, verified))
+
+using HelperRequest =
+    std::variant<LookRequest, SurveyRequest, BeginRequest, ArmRequest, RebootRequest, ReturnRequest,
+                 BugReportRequest, RefreshRequest, HoldRequest>;
 
 /// How far the last one-shot entry got.
 struct Attempt {
@@ -139,13 +166,34 @@ struct Survey {
 };
 BOOST_DESCRIBE_STRUCT(Survey, (), (release, driver, proven, hazards, prospects, has_watchdog))
 
+/// A node keeps these as its undo, so member names are a format.
+struct HoldChange {
+  std::string id{};
+  std::vector<std::string> hold{}, unhold{}, manual{}, automatic{};  ///< for apt-mark
+  std::string settings{}, hook{};  ///< krepro's GRUB drop-in and kernel hook; empty for none
+  std::string pinned{};            ///< the release that `settings` makes the default
+  bool changes_menu = false;
+};
+BOOST_DESCRIBE_STRUCT(HoldChange, (),
+                      (id, hold, unhold, manual, automatic, settings, hook, pinned, changes_menu))
+
+struct HoldPlan {
+  static constexpr const char* kTag = "holds";
+  Hazards hazards{};
+  HoldChange change{};
+  bool changes_anything = false;
+  std::string arguments{};  ///< with which the node boots
+  std::vector<std::string> cautions{};
+};
+BOOST_DESCRIBE_STRUCT(HoldPlan, (), (hazards, change, changes_anything, arguments, cautions))
+
 struct HelperError {
   static constexpr const char* kTag = "error";
   std::string message;
 };
 BOOST_DESCRIBE_STRUCT(HelperError, (), (message))
 
-using HelperReply = std::variant<Position, Survey, BugReport, HelperError>;
+using HelperReply = std::variant<Position, Survey, BugReport, HoldPlan, HelperError>;
 
 /// Each carries krepro's version, and the parsers throw if it is not ours.
 std::string to_line(const HelperRequest& request);

@@ -5,6 +5,7 @@
 #include "lab/architecture.hpp"
 #include "matrix/planner.hpp"
 #include "matrix/preflight.hpp"
+#include "matrix/verifier.hpp"
 #include "nodes/commands.hpp"
 #include "nodes/local.hpp"
 #include "nodes/nccl_wheel.hpp"
@@ -39,22 +40,19 @@ void check_unchanged(const PlannedKernel& kernel) {
               "Put it back, or start a new run");
 }
 
+std::size_t most_boots(const Plan& plan) {
+  if (const auto& asked = plan.verification)
+    return 2 * (kMostControlBoots + std::max(kMostCandidateBoots, asked->least_boots));
+  return plan.search ? kMostSearchBoots : visits_left(plan, History());
+}
+
 Clusters prepare_machines(const JournalHeader& run, const RunFolder& folder,
                           const fs::path& programs) {
   SshJob job = job_for(run.plan, programs);
   job.terms.run = run.id;
-  // A unit has none of the environment that says where these are.
-  job.terms.resume = {
-      "env",
-      "XDG_CACHE_HOME=" + xdg_folder("XDG_CACHE_HOME", "~/.cache").parent_path().string(),
-      "XDG_STATE_HOME=" + default_store().parent_path().string(),
-      fs::read_symlink("/proc/self/exe"),
-      "resume",
-      "--at-boot",
-      folder.path};
+  job.terms.resume = own_command({"resume", "--at-boot", folder.path});
   // Each trial may fail, and be tried again by way of home.
-  job.terms.most_resumes =
-      3 * (run.plan.search ? kMostSearchBoots : visits_left(run.plan, History())) + 3;
+  job.terms.most_resumes = 3 * most_boots(run.plan) + 3;
   return {[job] { return make_ssh_cluster(job); }};
 }
 
@@ -80,7 +78,8 @@ Clusters prepare_clusters(const JournalHeader& run, const RunFolder& folder,
                   "Check that the file is whole, and that the run's folder has room");
     }
   }
-  return {[lab] { return lab->make_cluster(); }, plan.search ? 1 : jobs.value_or(lab->capacity())};
+  return {[lab] { return lab->make_cluster(); },
+          plan.search || plan.verification ? 1 : jobs.value_or(lab->capacity())};
 }
 
 }  // namespace krepro

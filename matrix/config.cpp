@@ -7,6 +7,7 @@
 #include "lab/guest_kernel.hpp"
 #include "matrix/config_ssh.hpp"
 #include "matrix/config_tests.hpp"
+#include "matrix/config_upgrade_keys.hpp"
 
 namespace krepro {
 namespace {
@@ -18,18 +19,6 @@ constexpr std::uint64_t kGuestTransfer = 4 * kMiB;
 
 constexpr const char* kUseGuests =
     "Boot it in a guest with --qemu IMAGE, or name your machines in 'nodes'";
-
-PlannedKernel plan_kernel(const std::string& name, const fs::path& base, Backend backend) {
-  if (backend == Backend::ssh) return plan_node_kernel(name, base);
-  if (backend == Backend::qemu) {
-    const fs::path file = locate_kernel(name, base);
-    return {name, file, sha256_of_file(file)};
-  }
-  const std::string running = collect_identity(Root()).release.value.value_or("");
-  if (name == running) return {name};
-  throw Error(fmt::format("this machine runs {}, and is never rebooted into '{}'", running, name),
-              kUseGuests);
-}
 
 std::string plan_cmdline(const std::string& text, Backend backend) {
   const CmdlineEdit checked(text);
@@ -75,8 +64,8 @@ void suit_nodes(Plan& plan) {
 
 class ConfigReader {
  public:
-  ConfigReader(Plan& plan, const PlanOverrides& overrides, fs::path base)
-      : plan_(plan), overrides_(overrides), base_(std::move(base)) {}
+  ConfigReader(Settings& settings, const PlanOverrides& overrides, fs::path base)
+      : settings_(settings), plan_(settings.plan), overrides_(overrides), base_(std::move(base)) {}
 
   void read(const toml::table& file) {
     if (file.contains("qemu")) plan_.backend = Backend::qemu;
@@ -94,10 +83,15 @@ class ConfigReader {
         {"reg-mr", reg_mr_keys(plan_.reg_mr)},
         {"nccl", nccl_keys(plan_.nccl_test)},
         {"fabric", fabric_keys(plan_.fabric)},
-        {"pressure", pressure_keys(plan_)}};
+        {"pressure", pressure_keys(plan_)},
+        {"verify", verify_keys(settings_.verify)},
+        {"nightly", nightly_keys(settings_.nightly)}};
     TomlValue::Readers top = workload_keys(plan_);
     top.emplace_back("nodes", [](const TomlValue&) {});
     top.emplace_back("tests", [this](const TomlValue& value) { read_built_in(value); });
+    top.emplace_back("control", [this](const TomlValue& value) {
+      settings_.verify.control = trim(value.text());
+    });
     std::vector<std::string> all_keys;
     for (const auto& key : top) all_keys.push_back(key.first);
     for (const auto& table : tables) {
@@ -196,6 +190,7 @@ class ConfigReader {
     item.refuse(file.string() + " is not a file that you can read", "Correct the path");
   }
 
+  Settings& settings_;
   Plan& plan_;
   const PlanOverrides& overrides_;
   fs::path base_;
@@ -255,6 +250,18 @@ void check_whole(const Plan& plan, bool builds_kernels) {
 
 }  // namespace
 
+PlannedKernel plan_kernel(const std::string& name, const fs::path& base, Backend backend) {
+  if (backend == Backend::ssh) return plan_node_kernel(name, base);
+  if (backend == Backend::qemu) {
+    const fs::path file = locate_kernel(name, base);
+    return {name, file, sha256_of_file(file)};
+  }
+  const std::string running = collect_identity(Root()).release.value.value_or("");
+  if (name == running) return {name};
+  throw Error(fmt::format("this machine runs {}, and is never rebooted into '{}'", running, name),
+              kUseGuests);
+}
+
 Environment nccl_variables() {
   Environment variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -275,16 +282,16 @@ Config read_config(const fs::path& file) {
   }
 }
 
-Plan make_plan(const std::optional<Config>& config, const PlanOverrides& overrides) {
-  Plan plan;
+Settings read_settings(const std::optional<Config>& config, const PlanOverrides& overrides) {
+  Settings settings;
   const toml::table table = config ? parse_toml(config->text, config->file) : toml::table();
   // Most likely a failed save. Testing this machine in its place would answer another question.
   if (config && table.empty())
     throw Error("it has no settings", "Fill it in, or leave it out").at(config->file);
-  ConfigReader(plan, overrides, config ? config->file.parent_path() : ".").read(table);
-  apply(overrides, plan);
-  check_whole(plan, overrides.builds_kernels);
-  return plan;
+  ConfigReader(settings, overrides, config ? config->file.parent_path() : ".").read(table);
+  apply(overrides, settings.plan);
+  check_whole(settings.plan, overrides.builds_kernels);
+  return settings;
 }
 
 }  // namespace krepro

@@ -1,6 +1,7 @@
 // From a matrix file and the command line to a Plan. Mistakes throw Error, before any boot.
 #pragma once
 
+#include "matrix/config_upgrades.hpp"
 #include "matrix/plan.hpp"
 
 namespace krepro {
@@ -37,7 +38,20 @@ struct Config {
 
 Config read_config(const fs::path& file);
 
+struct Settings {
+  Plan plan;
+  VerifySettings verify;
+  NightlySettings nightly;
+};
+
 /// With no config and no overrides, it tests this machine as it is.
-Plan make_plan(const std::optional<Config>& config, const PlanOverrides& overrides);
+Settings read_settings(const std::optional<Config>& config, const PlanOverrides& overrides);
+
+inline Plan make_plan(const std::optional<Config>& config, const PlanOverrides& overrides) {
+  return read_settings(config, overrides).plan;
+}
+
+/// A relative path starts from `base`.
+PlannedKernel plan_kernel(const std::string& name, const fs::path& base, Backend backend);
 
 }  // namespace krepro

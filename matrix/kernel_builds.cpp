@@ -53,7 +53,7 @@ fs::path check_out(const Search& search, const std::string& commit, const fs::pa
 std::string default_build_command() {
   const fs::path top = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
   return shell_line({top / "share/krepro/lab/build-kernel"}) +
-         R"( ${KREPRO_TREE:+--source "$KREPRO_TREE"} ${KREPRO_CONFIG:+--config "$KREPRO_CONFIG"} bisect)";
+         R"( ${KREPRO_TREE:+--source "$KREPRO_TREE"} ${KREPRO_CONFIG:+--config "$KREPRO_CONFIG"} --lenient bisect)";
 }
 
 fs::path build_kernel(const Search& search, const Probe& probe, const fs::path& log) {

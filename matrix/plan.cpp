@@ -34,6 +34,7 @@ void add_custom(const Plan& plan, const TestSpec& base, std::vector<TestSpec>& a
 }  // namespace
 
 std::vector<BootTarget> Plan::targets() const {
+  if (verification) return verification->targets();
   std::vector<BootTarget> all;
   for (const PlannedKernel& kernel : kernels.empty() ? std::vector<PlannedKernel>(1) : kernels) {
     for (const std::string& cmdline : cmdlines) {

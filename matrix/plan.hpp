@@ -2,6 +2,7 @@
 #pragma once
 
 #include "matrix/search_plan.hpp"
+#include "matrix/verification.hpp"
 #include "nodes/cluster.hpp"
 #include "nodes/qemu_settings.hpp"
 #include "nodes/ssh_settings.hpp"
@@ -54,6 +55,9 @@ struct Plan {
 
   /// If set, it chooses what is booted, and tests() has one test, or one for each NCCL.
   std::optional<Search> search;
+  /// If set, it gives the targets, and the evidence decides how often each boots.
+  std::optional<Verification> verification;
+  std::string night;  ///< the id of the nightly that it is part of, if any
 
   /// What is booted, and the cells. Both are in the order given, kernel outermost.
   std::vector<BootTarget> targets() const;
@@ -77,6 +81,6 @@ struct Plan {
 BOOST_DESCRIBE_STRUCT(Plan, (),
                       (backend, qemu, ssh, kernels, cmdlines, drivers, nccls, boots, home_driver,
                        skipped, built_in, reg_mr, nccl_test, fabric, custom, pressures,
-                       floor_percent, wrap, environment, search))
+                       floor_percent, wrap, environment, search, verification, night))
 
 }  // namespace krepro

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "matrix/searcher.hpp"
+#include "matrix/verifier.hpp"
 
 namespace krepro {
 namespace {
@@ -67,6 +68,9 @@ Planner matrix_planner(const Plan& plan) {
 }
 
 Planner planner_for(const Plan& plan) {
+  if (plan.verification)
+    return
+        [plan](const History& history, std::size_t) { return next_verify_intent(plan, history); };
   if (!plan.search) return matrix_planner(plan);
   return [searcher = std::make_shared<const Searcher>(plan)](const History& history, std::size_t) {
     return searcher->next_intent(history);
@@ -74,6 +78,7 @@ Planner planner_for(const Plan& plan) {
 }
 
 std::size_t visits_left(const Plan& plan, const History& history) {
+  if (plan.verification) return assess_verification(plan, history).boots_left;
   if (plan.search) return Searcher(plan).survey(history).boots_left;
   const std::vector<std::size_t> owed = boots_owed(plan, plan.tests().size(), history, true);
   return std::accumulate(owed.begin(), owed.end(), std::size_t{0});

@@ -16,7 +16,11 @@ void refuse_hazards(const Plan& plan, const std::vector<Survey>& surveys) {
     Hazards hazards = surveys[node].hazards;
     for (const Prospect& prospect : surveys[node].prospects) {
       hazards.insert(hazards.end(), prospect.hazards.begin(), prospect.hazards.end());
-      if (!prospect.missing.empty() && !plan.varies_driver() && !plan.search) {
+      if (!prospect.missing.empty() && plan.verification) {
+        hazards.push_back({prospect.missing,
+                           "Run apt-get update, or name a driver that it has, with --driver or for "
+                           "the control --control-driver"});
+      } else if (!prospect.missing.empty() && !plan.varies_driver() && !plan.search) {
         hazards.push_back(
             {prospect.missing,
              "Run apt-get update, or name a driver that this kernel has under 'driver'"});
@@ -59,19 +63,23 @@ void check_controller_can_resume(Fleet& fleet, const fs::path& programs, const f
                   "Keep krepro and its runs (--out) under your home folder");
     }
   }
+  require_logins_without_agent(fleet, "after this machine reboots");
+}
+
+}  // namespace
+
+void require_logins_without_agent(Fleet& fleet, const std::string& when) {
   for (Host& host : fleet.hosts()) {
     host.do_without_agent();
     if (host.is_this_machine()) continue;
     if (const auto why = host.connect()) {
-      throw Error(fmt::format("after this machine reboots there will be no ssh-agent, and {} "
+      throw Error(fmt::format("{} there will be no ssh-agent, and {} "
                               "refuses a login without one ({})",
-                              host.name(), *why),
-                  "Give it a key with no passphrase, or run krepro from another machine");
+                              when, host.name(), *why),
+                  "Give it a key with no passphrase");
     }
   }
 }
-
-}  // namespace
 
 SshJob job_for(const Plan& plan, const fs::path& programs) {
   SshJob job{.settings = plan.ssh, .programs = programs, .reboots = plan.reboots()};
@@ -145,6 +153,9 @@ Preview survey_nodes(Plan& plan, Fleet& fleet, const fs::path& programs, const f
   });
   if (plan.ssh.before.empty()) fleet.clear_workloads();  // which then only looks
   if (!job.reboots) return {};
+  if (plan.verification) {
+    for (const Host& host : fleet.hosts()) plan.verification->machines.push_back(host.machine_id());
+  }
   const Host* controller = fleet.controller();
   if (controller != nullptr) {
     check_controller_can_resume(fleet, programs, store);

@@ -17,6 +17,9 @@ struct Preview {
   std::vector<std::string> cautions;
 };
 
+/// Throws Error unless each node takes a login with no ssh-agent, as it must `when`.
+void require_logins_without_agent(Fleet& fleet, const std::string& when);
+
 SshJob job_for(const Plan& plan, const fs::path& programs);
 
 /// Logs in to the nodes, refuses what is unsafe, and notes in `plan` the cells that cannot exist.

@@ -38,6 +38,16 @@ std::vector<std::string> runs_in(const fs::path& store) {
 
 fs::path default_store() { return xdg_folder("XDG_STATE_HOME", "~/.local/state"); }
 
+std::vector<std::string> own_command(const std::vector<std::string>& arguments) {
+  std::vector<std::string> words = {
+      "/usr/bin/env",
+      "XDG_CACHE_HOME=" + xdg_folder("XDG_CACHE_HOME", "~/.cache").parent_path().string(),
+      "XDG_STATE_HOME=" + default_store().parent_path().string(),
+      fs::read_symlink("/proc/self/exe")};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  return words;
+}
+
 RunFolder create_run(const fs::path& store, const Plan& plan, const std::optional<Config>& config) {
   JournalHeader header{kJournalFormat, KREPRO_VERSION, "", "", plan};
   RunFolder run;

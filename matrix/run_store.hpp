@@ -21,6 +21,9 @@ struct RunFolder {
   /// There from when the user stops the run until the user resumes it, so that no boot restarts it.
   fs::path stop_mark() const { return path / "stopped"; }
 
+  /// There once its verification has had its one go at the holds, so that `resume` has none.
+  fs::path lift_mark() const { return path / "lifted"; }
+
   /// Unpacked kernels and the like, which can be made again and are in no report.
   fs::path scratch() const { return path / "scratch"; }
 };
@@ -31,6 +34,10 @@ constexpr const char* kBugReportTroubleFile = "nvidia-bug-report.trouble.txt";
 
 /// $XDG_STATE_HOME/krepro.
 fs::path default_store();
+
+/// This program with those arguments, for a unit, which has none of the environment that says where
+/// the store and the cache are.
+std::vector<std::string> own_command(const std::vector<std::string>& arguments);
 
 /// Makes a run under `store`. Until its journal is there, a folder is not a run.
 RunFolder create_run(const fs::path& store, const Plan& plan, const std::optional<Config>& config);

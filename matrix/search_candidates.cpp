@@ -5,9 +5,11 @@
 
 #include "base/debian_version.hpp"
 #include "base/error.hpp"
+#include "collectors/package_names.hpp"
 #include "lab/architecture.hpp"
 #include "nodes/fleet.hpp"
 #include "nodes/nccl_wheel.hpp"
+#include "nodes/releases.hpp"
 
 namespace krepro {
 namespace {
@@ -31,40 +33,6 @@ std::string git(const fs::path& tree, Words words) {
     throw Error(fmt::format("git {} gave {}", words[3], finished.describe()),
                 "Check --git, --good and --bad");
   return finished.output;
-}
-
-/// "nvidia-64k" of 7.0.0-1019-nvidia-64k. Empty for what is no release.
-std::string flavour_of(const std::string& release) {
-  std::string flavour;
-  RE2::FullMatch(release, R"(\d+\.\d+\.\d+(?:-\d+|\+\w+)?-(.+))", &flavour);
-  return flavour;
-}
-
-Words all_after(std::string_view prefix, const std::string& listing) {
-  Words words;
-  for (const std::string_view word : split(listing)) {
-    if (word.starts_with(prefix)) words.emplace_back(word.substr(prefix.size()));
-  }
-  return words;
-}
-
-Words kernels_on(const Host& host, const std::string& like) {
-  Words releases = all_after(
-      "linux-image-",
-      host.run("apt-cache pkgnames linux-image-; ls /boot | sed s/^vmlinuz-/linux-image-/",
-               "listing kernels"));
-  std::erase_if(releases, [&](const std::string& release) {
-    return flavour_of(release) != flavour_of(like);
-  });
-  return releases;
-}
-
-Words drivers_on(const Host& host) {
-  return all_after(
-      "driver=",
-      host.run(
-          R"(apt-cache pkgnames nvidia-kernel-common- | grep -E -- '-[0-9]+$' | xargs -r apt-cache madison | sed -E 's/[^|]*\| *([0-9.]+).*/driver=\1/')",
-          "listing drivers"));
 }
 
 std::optional<std::pair<std::string, std::string>> as_range(const Words& values) {

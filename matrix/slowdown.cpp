@@ -6,9 +6,7 @@
 namespace krepro {
 namespace {
 
-constexpr double kLeastLoss = 0.15;
-constexpr double kAlpha = 0.01;
-constexpr std::size_t kFewestFigures = 3;
+constexpr double kSignificance = 0.01;
 
 /// Of the logarithm of speed, so that higher is always better.
 struct Sample {
@@ -34,7 +32,7 @@ bool is_significantly_below(const Sample& slow, const Sample& fast) {
     return sample.squared_error * sample.squared_error / (sample.count - 1);
   };
   const boost::math::students_t distribution(error * error / (share(slow) + share(fast)));
-  return cdf(distribution, (slow.mean - fast.mean) / std::sqrt(error)) < kAlpha;
+  return cdf(distribution, (slow.mean - fast.mean) / std::sqrt(error)) < kSignificance;
 }
 
 }  // namespace

@@ -5,6 +5,9 @@
 
 namespace krepro {
 
+constexpr double kLeastLoss = 0.15;
+constexpr std::size_t kFewestFigures = 3;
+
 /// Holds each of `cells`, which are one case's tallies, against the best of them.
 ///
 /// A cell is slower if it loses 15% or more and Welch's t-test on the logarithms, one-sided, gives

@@ -7,15 +7,11 @@
 #include <functional>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
 
 namespace krepro {
-
-template <typename Value>
-void add_once(std::vector<Value>& values, Value value) {
-  if (std::ranges::count(values, value) == 0) values.push_back(std::move(value));
-}
 
 class TomlValue {
  public:

@@ -72,7 +72,7 @@ void compare_with_others(CellResult& cell, const std::vector<CellResult>& all) {
 }
 
 /// A search's cells are what it has booted, or else where it starts.
-std::vector<CellSpec> cells_tried(const Plan& plan, const History& history) {
+std::vector<CellSpec> cells_searched(const Plan& plan, const History& history) {
   std::vector<CellSpec> cells;
   const auto add = [&](const Probe& probe) {
     if (std::ranges::none_of(cells, [&](const CellSpec& cell) { return cell.is(probe); }))
@@ -81,6 +81,25 @@ std::vector<CellSpec> cells_tried(const Plan& plan, const History& history) {
   for (const Visit& visit : history.visits()) add(visit.step.probe.value());
   if (cells.empty()) add(plan.search.value().candidates.front());
   return cells;
+}
+
+/// A verification boots only what it needs.
+std::vector<CellSpec> cells_tried(const Plan& plan, const History& history) {
+  if (plan.search) return cells_searched(plan, history);
+  std::vector<CellSpec> cells = plan.cells();
+  std::erase_if(cells, [&](const CellSpec& cell) {
+    return plan.verification && cell.target != kControl &&
+           std::ranges::count(history.visits(), cell.target,
+                              [](const Visit& visit) { return visit.step.cell; }) == 0;
+  });
+  return cells;
+}
+
+Verdict verdict_for(Answer answer, const Verification& asked) {
+  if (answer == Answer::inconclusive) return Verdict::inconclusive;
+  return answer == Answer::fixed || (answer == Answer::masked && asked.accept_mitigation)
+             ? Verdict::pass
+             : Verdict::fail;
 }
 
 }  // namespace
@@ -135,11 +154,16 @@ CellResult judge_cell(const Plan& plan, const CellSpec& asked,
 }
 
 RunResult judge_run(const RunRecord& record) {
-  const Plan& plan = record.header.plan;
   RunResult run{record.header, {}, Verdict::pass, false};
+  if (record.header.plan.verification) {
+    run.verification = assess_verification(record.header.plan, record.history);
+    run.header.plan = run.verification->tested;
+  }
+  const Plan& plan = run.header.plan;
   if (plan.search) run.search = Searcher(plan).survey(record.history);
-  run.finished = (run.search ? run.search->boots_left : visits_left(plan, record.history)) == 0;
-  for (const CellSpec& cell : plan.search ? cells_tried(plan, record.history) : plan.cells()) {
+  run.finished =
+      (run.search ? run.search->boots_left : visits_left(record.header.plan, record.history)) == 0;
+  for (const CellSpec& cell : cells_tried(plan, record.history)) {
     std::vector<const Visit*> visits;
     for (const Visit& visit : record.history.visits()) {
       if (visit.step.probe ? cell.is(*visit.step.probe) : visit.step.cell == cell.target)
@@ -154,6 +178,8 @@ RunResult judge_run(const RunRecord& record) {
       run.verdict = cell.verdict;
   }
   if (plan.skipped.size() == plan.targets().size()) run.verdict = Verdict::inconclusive;
+  if (run.verification)
+    run.verdict = verdict_for(run.verification->answer, plan.verification.value());
   for (std::size_t i = 0; i < run.cells.front().tallies.size(); ++i) {
     std::vector<Tally*> alike;
     for (CellResult& cell : run.cells) alike.push_back(&cell.tallies.at(i));

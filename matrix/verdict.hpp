@@ -4,6 +4,7 @@
 #include "matrix/cell_evidence.hpp"
 #include "matrix/journal.hpp"
 #include "matrix/searcher.hpp"
+#include "matrix/verifier.hpp"
 
 namespace krepro {
 
@@ -25,6 +26,7 @@ struct RunResult {
       Verdict::inconclusive;  ///< fail if any cell does; pass if all that can exist do
   bool finished = false;
   std::optional<SearchState> search{};
+  std::optional<VerifyState> verification{};  ///< if set, its answer makes the verdict
 };
 
 RunResult judge_run(const RunRecord& record);

@@ -43,6 +43,8 @@ HostFacts parse_facts(const std::string& output) {
   return facts;
 }
 
+std::string disguise_id(const std::string& id) { return sha256_of("krepro" + id).substr(0, 12); }
+
 std::string ip_of(const std::string& address) { return address.substr(0, address.find('/')); }
 
 bool is_neighbour(const std::string& address, const std::string& other) {
@@ -214,9 +216,15 @@ BugReport Host::bug_report(const BugReportRequest& request) const {
   }
 }
 
-std::string machine_id() {
-  return sha256_of("krepro" + read_file("/etc/machine-id")).substr(0, 12);
+HoldPlan Host::holds(const HoldRequest& request) const {
+  return std::get<HoldPlan>(call_helper(request, 1h));
 }
+
+std::string Host::machine_id() const {
+  return disguise_id(last_line(run("echo; cat /etc/machine-id", "reading its id")) + '\n');
+}
+
+std::string machine_id() { return disguise_id(read_file("/etc/machine-id")); }
 
 std::string shared_address(const std::vector<HostFacts>& hosts) {
   const HostFacts& first = hosts.front();

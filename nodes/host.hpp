@@ -50,10 +50,14 @@ class Host {
   /// The folder with krepro's programs for this host: those in `programs` if they suit it.
   fs::path put_programs(const fs::path& programs) const;
 
+  /// As machine_id() gives it there.
+  std::string machine_id() const;
+
   /// Also of a host that has no helper, and so is home.
   Position look() const;
   Position ask(const HelperRequest& request) const;
   Survey survey(const SurveyRequest& request) const;
+  HoldPlan holds(const HoldRequest& request) const;
   /// Through the helper. It does not throw.
   BugReport bug_report(const BugReportRequest& request) const;
 

@@ -43,8 +43,10 @@ NodeFault explain_missed_trial(const Position& at, const std::string& token, Ret
             "came home: GRUB could not load the image or initrd of " + attempt.release};
   // That may be the kernel's NIC driver, or the network itself.
   if (attempt.deadline_passed)
-    return {FaultKind::lab_error, "booted " + attempt.release +
-                                      " but could not be reached, and came home at its deadline"};
+    return {
+        FaultKind::lab_error,
+        "booted " + attempt.release + " but could not be reached, and came home at its deadline",
+        true};
   if (how == Return::after_power_cycle)
     return {FaultKind::hang, "hung in " + attempt.release + " until its power was cycled"};
   return {FaultKind::reset,
@@ -201,10 +203,10 @@ class SshCluster : public Cluster {
     for (const Host* host : hosts) {
       const bool is_back = returns.at(host) != Return::not_at_all;
       if (is_back && positions_.at(host).token == token) continue;
-      NodeFault own = is_back
-                          ? explain_missed_trial(positions_.at(host), token, returns.at(host))
-                          : NodeFault{FaultKind::lab_error,
-                                      "never came back: its kernel hung, or the network is down"};
+      NodeFault own =
+          is_back ? explain_missed_trial(positions_.at(host), token, returns.at(host))
+                  : NodeFault{FaultKind::lab_error,
+                              "never came back: its kernel hung, or the network is down", true};
       own.detail = host->name() + ' ' + own.detail;
       if (!fault || own.blames_kernel()) fault = own;
     }

@@ -11,10 +11,11 @@ BOOST_DEFINE_ENUM_CLASS(FaultKind, lab_error, panic, hang, reset)
 struct NodeFault {
   FaultKind kind = FaultKind::lab_error;
   std::string detail;
+  bool went_silent = false;  ///< it was sent into a kernel, and could not be reached there
 
   bool blames_kernel() const { return kind != FaultKind::lab_error; }
 };
-BOOST_DESCRIBE_STRUCT(NodeFault, (), (kind, detail))
+BOOST_DESCRIBE_STRUCT(NodeFault, (), (kind, detail, went_silent))
 
 struct Batch {
   Case tested;

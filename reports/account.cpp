@@ -7,6 +7,7 @@
 #include "reports/reproduce.hpp"
 #include "reports/search_report.hpp"
 #include "reports/summary.hpp"
+#include "reports/verification_report.hpp"
 
 namespace krepro {
 
@@ -42,6 +43,7 @@ Document Account::details() const {
   Document document;
   if (run.search)
     document += Document{Heading{"The search's counts"}} + describe_search(*run.search);
+  if (run.verification) document += {Heading{"The verification"}, describe_verification(run)};
   if (!differences.shown.empty())
     document +=
         Document{Heading{"Good against bad, likeliest cause first"}} + differences.describe();

@@ -10,7 +10,7 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-std::string kho_text(const Kho& kho) {
+std::string describe_kho(const Kho& kho) {
   return name_of(kho.state) +
          (kho.inferred && kho.state != KhoState::unknown ? " (by its settings)" : "");
 }
@@ -83,7 +83,7 @@ Table side_by_side(const std::vector<CheckedNode>& nodes) {
   const std::vector<std::pair<const char*, std::function<Lines(Node)>>> rows = {
       {"kernel",
        [](Node node) { return Lines{node.state.identity.release.value.value_or("unknown")}; }},
-      {"KHO now", [](Node node) { return Lines{kho_text(node.kho)}; }},
+      {"KHO now", [](Node node) { return Lines{describe_kho(node.kho)}; }},
       {"next restart", next_kernel},
       {"  arguments", next_arguments},
       {"  KHO then", [](Node node) { return Lines{name_of(node.next_boot.kho.state)}; }},

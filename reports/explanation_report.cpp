@@ -30,7 +30,7 @@ const char* in_words(const Diagnosis& lead) {
   return "This is what went wrong. What was given does not show why.";
 }
 
-std::string list_of(const char* heading, const Explanation& explanation, bool consequences) {
+std::string list_for(const char* heading, const Explanation& explanation, bool consequences) {
   std::string text;
   for (const Diagnosis& finding : std::span(explanation.findings).subspan(1)) {
     if ((finding.bearing == Bearing::consequence) != consequences) continue;
@@ -66,8 +66,8 @@ std::string render_explanation(const Explanation& explanation, bool asked_nodes,
   for (const std::string& rival : explanation.ruled_out) add("Unlikely", rival + '.');
   if (!lead.check.empty() && lead.certainty != Certainty::certain) add("To settle", lead.check);
   add("Remedy", lead.remedy + '.');
-  return text + list_of("Likely consequences", explanation, true) +
-         list_of("Also seen", explanation, false) + '\n' + next;
+  return text + list_for("Likely consequences", explanation, true) +
+         list_for("Also seen", explanation, false) + '\n' + next;
 }
 
 std::string render_explanation_json(const Explanation& explanation) {

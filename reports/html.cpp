@@ -2,34 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <kainjow/mustache.hpp>
-#include <span>
-
-#include "base/embedded.hpp"
 #include "reports/cell_report.hpp"
 #include "reports/memory_plot.hpp"
 #include "reports/overview.hpp"
+#include "reports/templates.hpp"
 
 namespace krepro {
 
-std::span<const EmbeddedFile> page_templates();
-
 namespace {
-
-using Data = kainjow::mustache::data;
-using Object = kainjow::mustache::object;
-
-std::string template_called(std::string_view name) {
-  return std::string(std::ranges::find(page_templates(), name, &EmbeddedFile::name)->content);
-}
-
-Data list_of(const auto& items, const auto& convert) {
-  kainjow::mustache::list list;
-  for (const auto& item : items) list.emplace_back(convert(item));
-  return list;
-}
-
-Data text_of(const std::string& text) { return printable(text); }
 
 /// As blocks.html takes them.
 struct BlockData {
@@ -87,8 +67,9 @@ std::string tile_counts(const CellResult& cell) {
 
 /// A row for each kernel, and a column for each choice on the other axes.
 Data grid_of(const RunResult& run) {
+  const bool is_list = run.search || run.verification;
   const std::size_t width =
-      run.search ? 1 : run.cells.size() / std::max<std::size_t>(run.header.plan.kernels.size(), 1);
+      is_list ? 1 : run.cells.size() / std::max<std::size_t>(run.header.plan.kernels.size(), 1);
   const auto tile = [&](const CellResult& cell) {
     return Object{{"index", std::to_string(&cell - run.cells.data())},
                   {"verdict", name_of(cell.verdict)},
@@ -97,11 +78,11 @@ Data grid_of(const RunResult& run) {
   kainjow::mustache::list rows;
   for (std::size_t first = 0; first < run.cells.size(); first += width)
     rows.emplace_back(
-        Object{{"kernel", text_of((run.search ? cell_name : kernel_name)(run, run.cells[first]))},
+        Object{{"kernel", text_of((is_list ? cell_name : kernel_name)(run, run.cells[first]))},
                {"tiles", list_of(std::span(run.cells).subspan(first, width), tile)}});
   return Object{{"columns", list_of(std::span(run.cells).first(width),
                                     [&](const CellResult& cell) {
-                                      return text_of(run.search ? "" : column_name(cell.asked));
+                                      return text_of(is_list ? "" : column_name(cell.asked));
                                     })},
                 {"rows", rows}};
 }
@@ -187,7 +168,7 @@ std::string render_html(const Account& account) {
                             account.reading_notes())},
       {"style", template_called("page.css")},
       {"document", kainjow::mustache::partial([] { return template_called("blocks.html"); })}};
-  return kainjow::mustache::mustache(template_called("page.html")).render(data);
+  return render_template("page.html", data);
 }
 
 }  // namespace krepro

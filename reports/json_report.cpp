@@ -4,6 +4,7 @@
 
 #include "base/json.hpp"
 #include "reports/search_report.hpp"
+#include "reports/verification_report.hpp"
 
 namespace krepro {
 namespace {
@@ -119,9 +120,49 @@ Json search_json(const SearchState& state) {
   return json;
 }
 
+Json verification_json(const RunResult& run) {
+  const VerifyState& state = run.verification.value();
+  const Verification& asked = run.header.plan.verification.value();
+  const auto part = [](const BootTarget& target, const BootTally& counts) {
+    Json json = target;
+    json.update(Json(counts));
+    return json;
+  };
+  const std::string comment = verification_comment(run);
+  Json json = {{"verdict", state.answer},
+               {"reason", state.reason},
+               {"confidence", asked.confidence},
+               {"boots_needed", state.boots_needed},
+               {"mitigation", state.mitigation.empty() ? Json() : Json(state.mitigation)},
+               {"control", part(asked.control, state.control)},
+               {"candidate", part(asked.usual, state.usual)},
+               {"unmitigated", part(asked.bare, state.bare)},
+               {"comment", comment.empty() ? Json() : Json(comment)}};
+  json["control"]["forced"] = asked.control_is_forced;
+  return json;
+}
+
+Json holds_json(const HoldOutcome& outcome) {
+  Json json = {{"applied", outcome.applied},
+               {"refused", outcome.refused.empty() ? Json() : Json(outcome.refused)},
+               {"nodes", Json::array()}};
+  for (const auto& [name, plan] : outcome.nodes) {
+    json["nodes"].push_back(
+        {{"name", name},
+         {"held", plan.change.hold},
+         {"lifted", plan.change.unhold},
+         {"pinned", plan.change.pinned.empty() ? Json() : Json(plan.change.pinned)},
+         {"cautions", plan.cautions}});
+  }
+  return json;
+}
+
 }  // namespace
 
-std::string render_json(const RunResult& run, const std::optional<fs::path>& folder) {
+std::string render_json(const HoldOutcome& holds) { return document(holds_json(holds)); }
+
+std::string render_json(const RunResult& run, const std::optional<fs::path>& folder,
+                        const std::optional<HoldOutcome>& holds) {
   Json json = {{"id", run.header.id},
                {"started", run.header.started},
                {"krepro_version", run.header.krepro_version},
@@ -129,6 +170,8 @@ std::string render_json(const RunResult& run, const std::optional<fs::path>& fol
                {"verdict", run.verdict},
                {"summary", headline(run).sentence}};
   if (run.search) json.update(search_json(*run.search));
+  if (run.verification) json.update(verification_json(run));
+  if (holds) json["holds"] = holds_json(*holds);
   if (folder) json["run"] = folder->string();
   json["cells"] = Json::array();
   for (const CellResult& cell : run.cells) json["cells"].push_back(cell_json(run, cell));

@@ -2,11 +2,15 @@
 #pragma once
 
 #include "matrix/verdict.hpp"
+#include "nodes/holds.hpp"
 
 namespace krepro {
 
 /// `folder` is where the run is kept; a bundle, which can move, gives none.
-std::string render_json(const RunResult& run, const std::optional<fs::path>& folder);
+std::string render_json(const RunResult& run, const std::optional<fs::path>& folder,
+                        const std::optional<HoldOutcome>& holds = std::nullopt);
+
+std::string render_json(const HoldOutcome& holds);
 
 std::string render_plan_json(const Plan& plan);
 

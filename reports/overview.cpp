@@ -6,6 +6,7 @@
 #include <set>
 
 #include "reports/search_report.hpp"
+#include "reports/verification_report.hpp"
 
 namespace krepro {
 namespace {
@@ -131,6 +132,7 @@ std::string cell_name(const RunResult& run, const CellResult& cell) {
 }
 
 Headline headline(const RunResult& run) {
+  if (run.verification) return verification_headline(run);
   if (run.search) return search_headline(*run.search, run.header.plan.search.value());
   const CellResult* good = first_with(run, Verdict::pass);
   if (const CellResult* bad = first_with(run, Verdict::fail)) {

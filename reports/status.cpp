@@ -92,10 +92,10 @@ std::string render_preview(const Plan& plan, const Preview& preview) {
   for (const std::string& driver : plan.drivers)
     seconds += driver.empty() || driver == plan.home_driver ? 0 : kSecondsADriver;
 
-  std::vector<std::string> lines = {
-      fmt::format("The nodes reboot together: {}, then home to {}. That takes about {} minutes.",
-                  (plan.search ? "perhaps " : "") + count_of(trials, "trial boot"),
-                  preview.home_release, seconds / 60)};
+  std::vector<std::string> lines = {fmt::format(
+      "The nodes reboot together: {}, then home to {}. That takes about {} minutes.",
+      (plan.search || plan.verification ? "perhaps " : "") + count_of(trials, "trial boot"),
+      preview.home_release, seconds / 60)};
   if (!preview.to_prove.empty() && plan.node_count() > 1)
     lines.push_back(
         fmt::format("First proved on one node: {}.", fmt::join(preview.to_prove, ", ")));

@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include "reports/search_report.hpp"
+#include "reports/verification_report.hpp"
 
 namespace krepro {
 namespace {
@@ -64,6 +65,11 @@ std::string render_terminal(const RunResult& run, bool colour) {
   }
   std::string text = fmt::format("{}  {}\n\n{}\n", paint(top.word, run.verdict, colour),
                                  printable(top.sentence), render_table(run, colour));
+  if (run.verification) {
+    const std::string comment = verification_comment(run);
+    return text + (comment.empty() ? to_plain_text({describe_verification(run)})
+                                   : "For the vendor's bug, if you wish:\n\n" + comment + '\n');
+  }
   for (const CellResult& cell : run.cells) {
     text += printable(cell_name(run, cell) + ": " + explain_verdict(cell)) + '\n';
     text += render_details(cell);
@@ -81,6 +87,7 @@ std::string render_terminal(const RunResult& run, bool colour) {
 
 std::string render_plan(const Plan& plan) {
   if (plan.search) return render_search_plan(plan);
+  if (plan.verification) return render_verification_plan(plan);
   const std::vector<CellSpec> cells = plan.cells();
   std::string text = plan.backend == Backend::local
                          ? "On this machine as it is, with no reboot and no change:\n"

@@ -1,0 +1,401 @@
+// The command line's grammar. The one file that includes CLI11.
+#include <CLI/CLI.hpp>
+
+#include "base/error.hpp"
+#include "cli/commands.hpp"
+
+namespace krepro {
+namespace {
+
+constexpr const char* kRunHelp = "A run's id or folder, a folder of runs, or latest (the default)";
+
+constexpr const char* kMatrixHelp = "A TOML matrix file";
+
+void add_jobs(CLI::App& command, std::optional<std::size_t>& jobs) {
+  command.add_option("-j,--jobs", jobs, "Cells at a time (what cores and memory allow)")
+      ->check(CLI::Range(1, 256));
+}
+
+void add_yes(CLI::App& command, bool& yes) {
+  command.add_flag("-y,--yes", yes, "Ask no questions");
+}
+
+void add_ssh_config(CLI::App& command, std::optional<std::string>& file) {
+  command.add_option("--ssh-config", file, "Have ssh read this in place of your own config")
+      ->check(CLI::ExistingFile);
+}
+
+CLI::App* add_on_nodes(CLI::App& app, const char* name, const char* purpose, NodeNames& names) {
+  CLI::App* command = app.add_subcommand(name, purpose);
+  command->add_option("nodes", names.nodes,
+                      "As ssh names them, or local (those of the latest run)");
+  add_ssh_config(*command, names.ssh_config);
+  return command;
+}
+
+/// One that may be given again, for more cells.
+void add_axis(CLI::App& command, const char* name, std::vector<std::string>& values,
+              const char* type, const std::string& help) {
+  command.add_option(name, values, help + "; repeat for more")
+      ->type_name(type)
+      ->allow_extra_args(false);
+}
+
+/// Those that `run`, `bisect` and `verify` share.
+void add_run_options(CLI::App& command, RunCommand& run) {
+  PlanOverrides& overrides = run.overrides;
+  command.add_option("--nodes", overrides.nodes, "Real machines, as ssh names them")
+      ->type_name("NODE,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  add_ssh_config(command, overrides.ssh_config);
+  add_axis(command, "--kernel", overrides.kernels, "KERNEL",
+           "Reboot the nodes into this release or .deb");
+  add_axis(command, "--driver", overrides.drivers, "VERSION",
+           "Switch the nodes to this NVIDIA driver");
+  add_axis(command, "--qemu", overrides.qemu_kernels, "IMAGE",
+           "Boot this image, .deb or installed release in a guest");
+  add_axis(command, "--cmdline", overrides.cmdlines, "ARGS",
+           "Change boot arguments: kho=off sets, --cmdline=-kho removes, '' is as is");
+  add_axis(command, "--nccl", overrides.nccls, "NCCL",
+           "A version, system, a libnccl.so.2 or a Python environment");
+  command.add_option("--guests", overrides.guests, "Guests in each cell, on a private network (1)")
+      ->check(CLI::Range(1, kMostNodes));
+  command
+      .add_option("--tests", overrides.tests,
+                  "Of reg-mr, allreduce, graph, fabric (all that the nodes allow)")
+      ->type_name("TEST,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command
+      .add_option("--trials", overrides.trials, "Trials of reg-mr (20), allreduce and graph (5)")
+      ->check(CLI::Range(1, kMostTrials));
+  command.add_option("--device", overrides.device, "RDMA device (the first with a live port)");
+  command.add_option("--out", run.out, "Keep the run under this folder")->type_name("DIR");
+  command.add_flag("--plan", run.plan_only, "Show what would run, and stop");
+  add_yes(command, run.yes);
+}
+
+CLI::App* add_run(CLI::App& app, RunCommand& run) {
+  CLI::App& command =
+      *app.add_subcommand("run", "Test this machine as it is, or a matrix of kernels");
+  command.add_option("matrix", run.config, kMatrixHelp);
+  add_run_options(command, run);
+  command.add_option("--boots", run.overrides.boots, "Boots of each cell (1)")
+      ->check(CLI::Range(1, kMostBoots));
+  add_jobs(command, run.jobs);
+  return &command;
+}
+
+template <typename Duration>
+void add_time(CLI::App& command, const char* name, std::optional<Duration>& time,
+              const char* help) {
+  const std::map<std::string, double> units = {
+      {"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+  command
+      .add_option_function<double>(
+          name,
+          [&time](double seconds) {
+            time = std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
+          },
+          help)
+      ->transform(CLI::AsNumberWithUnit(units).description(""))
+      ->check(CLI::Range(0.0, 1e8).description(""))
+      ->type_name("TIME");
+}
+
+CLI::Option* add_confidence(CLI::App& command, auto& confidence, const char* help) {
+  return command
+      .add_option_function<double>(
+          "--confidence",
+          [&confidence](double value) { confidence = value < 1 ? value : value / 100; }, help)
+      ->transform([](const std::string& text) { return std::string(trim(text, " %")); })
+      ->check((CLI::Range(0.5, 0.9999) | CLI::Range(50.0, 99.99)).description(""))
+      ->type_name("PERCENT");
+}
+
+CLI::App* add_verify(CLI::App& app, VerifyCommand& verify) {
+  CLI::App& command = *app.add_subcommand("verify", "Is this kernel fixed, so that I can upgrade?");
+  command.footer(
+      "It exits 0 if it is fixed, 1 if it is masked or broken, and 3 if it cannot tell.");
+  VerifyOptions& options = verify.options;
+  command.add_option("candidate", verify.words, "A release or a .deb, and a MATRIX.toml if any");
+  add_run_options(command, verify.run);
+  command.get_option("--cmdline")
+      ->description("How you boot the candidate, as an edit: kho=off sets");
+  command.get_option("--driver")->description("Test it with this NVIDIA driver (the nodes' own)");
+  command.get_option("--qemu")->description("The candidate is this image or .deb, in guests");
+  command.get_option("--kernel")->group("");
+  command
+      .add_option("--control", options.control,
+                  "A kernel known to be bad (the candidate with kho=on)")
+      ->type_name("KERNEL");
+  command.add_option("--control-driver", options.control_driver, "Its driver (the nodes' own)")
+      ->type_name("VERSION");
+  command.add_option("--boots", verify.run.overrides.boots, "Boot the candidate at least so often")
+      ->check(CLI::Range(1, kMostBoots));
+  add_confidence(command, options.confidence,
+                 "That a kernel as bad as the control is caught (95%)");
+  const std::vector<CLI::Option*> of_a_new_run = command.get_options([](const CLI::Option* option) {
+    return !contains(" --help --plan --yes ", ' ' + option->get_name() + ' ');
+  });
+  command.add_flag("--accept-mitigation", options.accept_mitigation, "Take masked as good enough");
+  command.add_flag("--lift-holds", options.lift_holds, "If it is cleared, lift the holds on it");
+  CLI::Option* from =
+      command.add_option("--from", verify.from, "Take the verdict of this earlier run")
+          ->type_name("RUN");
+  for (CLI::Option* option : of_a_new_run) option->excludes(from);
+  return &command;
+}
+
+CLI::App* add_nightly(CLI::App& app, NightlyCommand& nightly) {
+  CLI::App* command =
+      app.add_subcommand("nightly", "Run a matrix and verify new releases each night");
+  command->require_subcommand(1);
+  const auto add = [&](const char* name, NightlyAction action, const char* purpose) {
+    return command->add_subcommand(name, purpose)->callback([&nightly, action] {
+      nightly.action = action;
+    });
+  };
+  CLI::App* enable = add("enable", NightlyAction::enable, "Install the systemd timer");
+  CLI::App* run = add("run", NightlyAction::run, "Do a night's work now");
+  for (CLI::App* each : {enable, run}) {
+    each->add_option("matrix", nightly.matrix, kMatrixHelp)->required(each == enable);
+    each->add_option("--window", nightly.window, "In local time (01:00-05:00)")
+        ->type_name("FROM-TO");
+    each->add_option("--notify", nightly.notify, "Gets any news on its stdin")->type_name("CMD");
+    add_yes(*each, nightly.yes);
+  }
+  run->add_flag("--from-timer", nightly.from_timer)->group("");
+  add("log", NightlyAction::log, "Show the latest nights")
+      ->add_option("-n,--nights", nightly.nights, "How many (14)");
+  add("disable", NightlyAction::disable, "Remove the timer, and keep the history");
+  return command;
+}
+
+CLI::App* add_hold(CLI::App& app, HoldCommand& hold) {
+  CLI::App* command = add_on_nodes(
+      app, "hold", "Pin the running kernel, and hold all that could replace it", hold.names);
+  command->add_flag("--undo", hold.undo, "Take back the latest hold or --lift-holds");
+  command->add_flag("--plan", hold.plan_only, "Show what would change, and stop");
+  add_yes(*command, hold.yes);
+  return command;
+}
+
+void add_json(CLI::App& command) {
+  command.add_flag("--json")->description("Print exactly one JSON document on stdout");
+  for (CLI::App* each : command.get_subcommands({})) add_json(*each);
+}
+
+CLI::App* add_bisect(CLI::App& app, BisectCommand& bisect) {
+  CLI::App& command = *app.add_subcommand(
+      "bisect", "Find the kernel, driver, NCCL, commit, boot argument or option that did it");
+  command.footer(
+      "--kernel, --driver and --nccl also take OLD..NEW. It exits 0 if it names a culprit, and 3 "
+      "if it cannot.");
+  Search& search = bisect.search;
+  command.add_option("matrix", bisect.run.config, kMatrixHelp);
+  add_run_options(command, bisect.run);
+  const std::vector<CLI::Option*> of_nodes = command.get_options([](const CLI::Option* option) {
+    return !contains(" --help --out --plan --yes ", ' ' + option->get_name() + ' ');
+  });
+  CLI::Option* list =
+      command.add_option("--candidates", bisect.candidates, "One a line, oldest first")
+          ->type_name("FILE");
+  CLI::Option* switch_to =
+      command.add_option("--switch", search.commands.switch_to, "Boots $KREPRO_CANDIDATE")
+          ->type_name("CMD");
+  CLI::Option* test =
+      command
+          .add_option("--test", search.commands.test, "One trial; it exits as for git bisect run")
+          ->type_name("CMD")
+          ->needs(switch_to);
+  switch_to->needs(test);
+  CLI::Option* git = command.add_option("--git", bisect.git, "Search this tree's commits")
+                         ->type_name("DIR")
+                         ->excludes(list);
+  CLI::Option* from =
+      command.add_option("--from", bisect.from, "Ask why this run's bad cell fails")
+          ->type_name("RUN")
+          ->excludes(list, git, test);
+  command.add_option("--good", bisect.good, "A commit; with --from, a row of the run's table");
+  command.add_option("--bad", bisect.bad, "Likewise");
+  command
+      .add_option("--build", search.build_command,
+                  "Builds $KREPRO_TREE or $KREPRO_CONFIG, and prints the image's path")
+      ->type_name("CMD");
+  command.add_flag("--find-fix", search.find_fix, "Find the first that is fixed")->excludes(from);
+  command
+      .add_option("--signature", search.signature,
+                  "Count only failures with this text, such as ENOMEM")
+      ->excludes(test);
+  add_confidence(command, search.confidence, "Stop when this sure (95%)");
+  add_time(command, "--budget", search.budget_s, "Stop after this long, such as 2h");
+  add_time(command, "--switch-cost", search.boot_cost_ms,
+           "What a boot costs (measured as it goes)");
+  add_time(command, "--trial-cost", search.trial_cost_ms, "What a trial costs (likewise)");
+  for (CLI::Option* option : of_nodes) option->excludes(test, from);
+  return &command;
+}
+
+void add_sources(CLI::App& command, NodesToCheck& where) {
+  add_ssh_config(command, where.names.ssh_config);
+  command.add_option("--root", where.roots, "Read a copy of a node's files; repeat for more")
+      ->check(CLI::ExistingDirectory)
+      ->allow_extra_args(false);
+}
+
+CLI::App* add_check(CLI::App& app, CheckCommand& check) {
+  CLI::App* command = app.add_subcommand(
+      "check", "Am I affected, or will I be after a restart? It changes nothing");
+  command->add_option("nodes", check.where.names.nodes, "As ssh names them (this machine)");
+  add_sources(*command, check.where);
+  return command;
+}
+
+CLI::App* add_explain(CLI::App& app, ExplainCommand& explain) {
+  CLI::App* command = app.add_subcommand("explain", "Name the cause of a failure from its logs");
+  command->add_option("files", explain.files,
+                      "Logs, plain or compressed; - is stdin (the default)");
+  command->add_option("--nodes", explain.where.names.nodes, "Settle it from these nodes' state too")
+      ->type_name("NODE,...")
+      ->allow_extra_args(false);
+  add_sources(*command, explain.where);
+  return command;
+}
+
+CLI::App* add_report(CLI::App& app, ReportCommand& report) {
+  CLI::App* command =
+      app.add_subcommand("report", "Write a run's bug-report bundle, page and posts");
+  command->add_option("run", report.run, kRunHelp);
+  command->add_option("--out", report.out, "Write them in this folder (.)")->type_name("DIR");
+  command->add_option("--attach", report.attachments, "Add your own logs, masked like the rest")
+      ->type_name("FILE");
+  CLI::Option* also =
+      command->add_option("--mask", report.also_mask, "Mask this word too; repeat for more")
+          ->type_name("WORD")
+          ->allow_extra_args(false);
+  command->add_flag("--no-mask", report.no_mask, "Leave names, addresses and secrets in")
+      ->excludes(also);
+  return command;
+}
+
+/// In reverse, as CLI11 takes them. It would read "--cmdline=" as lacking its value, and take the
+/// next word for it.
+std::vector<std::string> split_empty_values(const std::vector<std::string>& words) {
+  std::vector<std::string> reversed;
+  for (auto word = words.rbegin(); word != words.rend(); ++word) {
+    const bool empty_value = word->starts_with("--") && word->find('=') == word->size() - 1;
+    if (empty_value) reversed.emplace_back();
+    reversed.push_back(empty_value ? word->substr(0, word->size() - 1) : *word);
+  }
+  return reversed;
+}
+
+Error explain_misuse(const CLI::App& app, const CLI::ParseError& error) {
+  const CLI::App* chosen = &app;
+  std::string help = "See krepro ";
+  while (!chosen->get_subcommands().empty()) {
+    chosen = chosen->get_subcommands().front();
+    help += chosen->get_name() + ' ';
+  }
+  const CLI::App& command = *chosen;
+  help += "--help";
+  const std::vector<std::string> unknown = app.remaining(true);
+  if (unknown.empty()) return {error.what(), help};
+  std::vector<std::string> names;
+  for (const CLI::App* each : command.get_subcommands({})) names.push_back(each->get_name());
+  for (const CLI::Option* each : command.get_options()) names.push_back(each->get_name());
+  const auto near = nearest(unknown.front().substr(0, unknown.front().find('=')), names);
+  return {"unknown argument '" + unknown.front() + "'",
+          near ? "The nearest valid name is '" + *near + "'" : help};
+}
+
+}  // namespace
+
+ExitCode dispatch(const std::vector<std::string>& words, bool json) {
+  CLI::App app("Reproduces kernel regressions that break RDMA memory registration.", "krepro");
+  app.set_version_flag("--version", "krepro " KREPRO_VERSION);
+  app.footer(
+      "Exit codes: 0 pass, 1 fail, 2 refused with nothing changed, 3 inconclusive, 4 a node needs "
+      "a person.");
+  app.require_subcommand(1);
+
+  CheckCommand check;
+  const CLI::App* check_app = add_check(app, check);
+
+  ExplainCommand explain;
+  const CLI::App* explain_app = add_explain(app, explain);
+
+  RunCommand run;
+  const CLI::App* run_app = add_run(app, run);
+
+  BisectCommand bisect;
+  const CLI::App* bisect_app = add_bisect(app, bisect);
+
+  VerifyCommand verify;
+  const CLI::App* verify_app = add_verify(app, verify);
+
+  HoldCommand hold;
+  const CLI::App* hold_app = add_hold(app, hold);
+
+  NightlyCommand nightly;
+  const CLI::App* nightly_app = add_nightly(app, nightly);
+
+  ResumeCommand resume;
+  CLI::App* resume_app = app.add_subcommand("resume", "Finish a run that was stopped or killed");
+  resume_app->add_option("run", resume.run, kRunHelp);
+  add_jobs(*resume_app, resume.jobs);
+  add_yes(*resume_app, resume.yes);
+  resume_app->add_flag("--at-boot", resume.at_boot)->group("");
+
+  SetupCommand setup;
+  CLI::App* setup_app = add_on_nodes(
+      app, "setup", "Once, before the first reboot: grant boot and package control", setup.names);
+  setup_app->add_flag("--remove", setup.remove, "Take that away again");
+  add_yes(*setup_app, setup.yes);
+
+  StatusCommand status;
+  CLI::App* status_app =
+      add_on_nodes(app, "status", "Show where the nodes and their run are", status.names);
+  status_app->add_flag("-f,--follow", status.follow, "Until the run is over and they are home");
+
+  RestoreCommand restore;
+  CLI::App* restore_app =
+      add_on_nodes(app, "restore", "Put the nodes back as they were found", restore.names);
+  add_yes(*restore_app, restore.yes);
+
+  ReportCommand report;
+  add_report(app, report);
+
+  FetchNcclCommand fetch;
+  CLI::App* fetch_app =
+      app.add_subcommand("fetch-nccl", "Cache a release of NCCL, and print its path");
+  fetch_app->add_option("version", fetch.version, "Such as 2.30.7")->required();
+  fetch_app->add_option("--arch", fetch.architecture, "The nodes' architecture (this machine's)")
+      ->check(CLI::IsMember({"aarch64", "x86_64"}));
+
+  add_json(app);
+  try {
+    app.parse(split_empty_values(words));
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return ExitCode::pass;
+  } catch (const CLI::ParseError& error) {
+    throw explain_misuse(app, error);
+  }
+  if (check_app->parsed()) return check.execute(json);
+  if (explain_app->parsed()) return explain.execute(json);
+  if (run_app->parsed()) return run.execute(json);
+  if (bisect_app->parsed()) return bisect.execute(json);
+  if (verify_app->parsed()) return verify.execute(json);
+  if (hold_app->parsed()) return hold.execute(json);
+  if (nightly_app->parsed()) return nightly.execute(json);
+  if (setup_app->parsed()) return setup.execute(json);
+  if (status_app->parsed()) return status.execute(json);
+  if (restore_app->parsed()) return restore.execute(json);
+  if (fetch_app->parsed()) return fetch.execute(json);
+  return resume_app->parsed() ? resume.execute(json) : report.execute(json);
+}
+
+}  // namespace krepro

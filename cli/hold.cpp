@@ -1,0 +1,36 @@
+#include <iostream>
+
+#include "base/error.hpp"
+#include "cli/drive.hpp"
+#include "cli/nodes_named.hpp"
+#include "matrix/checkup.hpp"
+#include "reports/holds_report.hpp"
+#include "reports/json_report.hpp"
+
+namespace krepro {
+
+ExitCode HoldCommand::execute(bool json) const {
+  Fleet fleet(find_nodes(names));
+  fleet.connect();
+  if (!undo) {
+    for (const NodeFinding& finding : check_fleet(fleet).findings) {
+      if (finding.id == FindingId::kho_active)
+        throw Error("the running kernel has KHO on, and so is not one to hold",
+                    "Boot a good kernel first, or this one with kho=off")
+            .at(finding.nodes);
+    }
+  }
+  HoldOutcome outcome = plan_holds(fleet, undo ? HoldAction::undo : HoldAction::hold);
+  if (outcome.refused.empty()) {
+    (plan_only && !json ? std::cout : std::cerr) << render_hold_plan(outcome);
+    if (!plan_only && outcome.changes_anything()) {
+      confirm(yes);
+      apply_holds(fleet, outcome);
+    }
+  }
+  if (!outcome.refused.empty()) throw Error::relayed(outcome.refused);
+  std::cout << (json ? render_json(outcome) : plan_only ? "" : render_hold_result(outcome));
+  return ExitCode::pass;
+}
+
+}  // namespace krepro

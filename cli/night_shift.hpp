@@ -1,0 +1,16 @@
+// One night, from its window opening to its report. The controller may reboot at any step, so all
+// that it knows is in the night's record, and each process takes up where the last left off.
+#pragma once
+
+#include "cli/commands.hpp"
+#include "nightly/night_store.hpp"
+#include "nightly/window.hpp"
+
+namespace krepro {
+
+ExitCode begin_night(const Schedule& schedule, Instant closes, bool json);
+
+/// After the controller's own reboot, in the middle of a run of that night.
+ExitCode carry_night_on(const std::string& id);
+
+}  // namespace krepro

@@ -1,0 +1,120 @@
+#include <fmt/format.h>
+
+#include <iostream>
+
+#include "base/error.hpp"
+#include "cli/drive.hpp"
+#include "cli/night_shift.hpp"
+#include "matrix/preflight.hpp"
+#include "nightly/timer.hpp"
+#include "reports/night_history.hpp"
+#include "reports/terminal.hpp"
+
+namespace krepro {
+namespace {
+
+std::string say_window(const Window& window) {
+  return fmt::format("from {} to {}", time_of_day(window.opens_s), time_of_day(window.closes_s));
+}
+
+Schedule schedule_for(const NightlyCommand& command, const Config& config,
+                      const Settings& settings) {
+  Schedule schedule{fs::absolute(config.file), settings.nightly, nccl_variables()};
+  if (command.window) schedule.settings.window = parse_window(*command.window);
+  if (command.notify) schedule.settings.notify = *command.notify;
+  if (const char* index = std::getenv("PIP_INDEX_URL"))
+    schedule.environment["PIP_INDEX_URL"] = index;
+  const std::chrono::seconds reserved = time_to_come_home(settings.plan);
+  if (length_of(schedule.settings.window) <= reserved)
+    throw Error(fmt::format("the window leaves no time, since its last {} s are for coming home",
+                            reserved.count()),
+                "Make it longer");
+  return schedule;
+}
+
+/// Better found now than by a week of skips.
+void check_unattended_logins(const Plan& plan) {
+  if (plan.backend != Backend::ssh) return;
+  Fleet fleet(plan.ssh);
+  fleet.connect();
+  require_logins_without_agent(fleet, "at night");
+  for (const Host& host : fleet.hosts()) host.ask(LookRequest{});
+}
+
+ExitCode show_nights(const NightStore& store, std::size_t most, bool json) {
+  Nights nights = store.nights();
+  if (nights.size() > most)
+    nights.erase(nights.begin(), nights.end() - static_cast<std::ptrdiff_t>(most));
+  const std::optional<Schedule> schedule =
+      fs::exists(kTimerFile) ? store.schedule("enabled") : std::nullopt;
+  if (json) {
+    std::cout << render_nights_json(
+        nights, schedule ? std::optional(schedule->settings.window) : std::nullopt, store.page());
+    return ExitCode::pass;
+  }
+  for (const Night& night : nights) std::cout << render_night(night);
+  if (fs::exists(store.page())) std::cout << "History: " << store.page().string() << '\n';
+  std::cout << (schedule ? "It runs each night " + say_window(schedule->settings.window) +
+                               ".\nNext: krepro nightly log\n"
+                         : "It is not enabled.\nNext: krepro nightly enable MATRIX.toml\n");
+  return ExitCode::pass;
+}
+
+void enable_nightly(const NightlyCommand& command, const NightStore& store) {
+  const Config config = read_config(command.matrix.value());
+  const Settings settings = read_settings(config, {});
+  const Schedule schedule = schedule_for(command, config, settings);
+  check_unattended_logins(settings.plan);
+  std::cerr << "Each night " << say_window(schedule.settings.window)
+            << ", unless the nodes are busy:\n"
+            << render_plan(settings.plan)
+            << (settings.plan.backend == Backend::ssh
+                    ? "It also reboots them into each newer kernel and driver that apt offers, "
+                      "with nobody there. It lifts no hold.\n"
+                    : "")
+            << (schedule.settings.notify.empty()
+                    ? "With no --notify command, it tells you nothing unasked.\n"
+                    : "")
+            << "This installs " << kTimerFile << " with sudo. To undo: krepro nightly disable\n";
+  confirm(command.yes);
+  store.save("enabled", schedule);
+  install_timer(schedule.settings.window, own_command({"nightly", "run", "--from-timer"}));
+}
+
+ExitCode run_tonight(const NightlyCommand& command, const NightStore& store, bool json) {
+  std::optional<Schedule> schedule = store.schedule("enabled");
+  if (command.matrix) {
+    const Config config = read_config(*command.matrix);
+    schedule = schedule_for(command, config, read_settings(config, {}));
+  } else if (!schedule) {
+    throw Error("no nightly is enabled", "Name a matrix file");
+  } else if (command.window || command.notify) {
+    throw Error("--window and --notify go with a matrix file", "Name one");
+  }
+  const Window& window = schedule->settings.window;
+  const std::optional<Instant> closes = closing_time(window, wall_clock());
+  if (command.from_timer && !closes)
+    throw Error("the timer fired outside the window, as after a suspend",
+                "It will try again tonight");
+  if (!command.from_timer) {
+    std::cerr
+        << "This does a night's work now, which may reboot the nodes. To stop it: krepro restore\n";
+    confirm(command.yes);
+  }
+  return begin_night(*schedule, closes.value_or(wall_clock() + length_of(window)), json);
+}
+
+}  // namespace
+
+ExitCode NightlyCommand::execute(bool json) const {
+  const NightStore store(default_store());
+  if (action == NightlyAction::run) return run_tonight(*this, store, json);
+  if (action == NightlyAction::enable) enable_nightly(*this, store);
+  if (action == NightlyAction::disable) {
+    remove_timer();
+    store.save("enabled", std::nullopt);
+  }
+  return show_nights(store, action == NightlyAction::log ? nights : 0, json);
+}
+
+}  // namespace krepro

@@ -1,0 +1,13 @@
+// From a verification to the holds that it allows to be lifted.
+#pragma once
+
+#include "matrix/verdict.hpp"
+#include "nodes/holds.hpp"
+
+namespace krepro {
+
+/// Changes nothing. Its `refused` is set unless `run` clears the kernel on these very machines, as
+/// they now boot, and apt would install just what it tested.
+HoldOutcome plan_lifting(const RunResult& run, Fleet& fleet, bool accept_mitigation);
+
+}  // namespace krepro

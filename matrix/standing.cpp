@@ -1,0 +1,113 @@
+#include "matrix/standing.hpp"
+
+#include <fmt/format.h>
+
+#include "matrix/slowdown.hpp"
+
+namespace krepro {
+namespace {
+
+void note_first(std::optional<std::string>& slot, const std::string& text) {
+  if (!slot) slot = text;
+}
+
+void weigh_findings(const Findings& findings, Standing& standing) {
+  for (const Finding& finding : findings) {
+    if (finding.id == FindingId::kernel_oops || finding.id == FindingId::xid)
+      note_first(standing.unsafe, "its kernel logged: " + finding.evidence);
+    if (finding.id == FindingId::kernel_log_unreadable)
+      note_first(standing.doubt, "its log cannot be read, and may hold an Oops. " + finding.remedy);
+  }
+}
+
+/// In every boot, and with the same say in the verdict.
+void require_controls_tests(const CellResult& cell, const CellResult& control, Standing& standing) {
+  for (std::size_t i = 0; i < cell.tallies.size() && cell.boots_finished > 0; ++i) {
+    const Tally& own = cell.tallies[i];
+    const Tally& theirs = control.tallies.at(i);
+    if (theirs.ran() > 0 && own.ran() < own.planned * cell.boots_finished) {
+      note_first(standing.doubt, fmt::format("{} ran on the control, but not in full on it ({})",
+                                             own.tested.name(), own.why_not_run));
+    } else if (theirs.role == Role::deciding && theirs.failed > 0 && own.role != Role::deciding) {
+      note_first(standing.doubt, "only one of it and the control had a GPU");
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<CellResult> judge_part(const Plan& plan, VerifyPart part, const Visits& visits) {
+  std::vector<CellResult> cells;
+  for (const CellSpec& cell : plan.cells()) {
+    if (cell.target == part) cells.push_back(judge_cell(plan, cell, visits));
+  }
+  return cells;
+}
+
+Standing weigh_candidate(const Plan& plan, VerifyPart part, const Visits& visits,
+                         const std::vector<CellResult>& control) {
+  Standing standing{judge_part(plan, part, visits)};
+  standing.boots = standing.cells.front().boots_finished;
+  for (std::size_t i = 0; i < standing.cells.size(); ++i) {
+    const CellResult& cell = standing.cells[i];
+    if (cell.kernel_failure) note_first(standing.unsafe, *cell.kernel_failure);
+    if (cell.verdict == Verdict::fail) note_first(standing.failure, cell.reason);
+    if (cell.verdict == Verdict::inconclusive && (cell.doubt || cell.boots_finished > 0))
+      note_first(standing.doubt, cell.reason);
+    weigh_findings(cell.findings, standing);
+    require_controls_tests(cell, control.at(i), standing);
+  }
+  // A cell has the findings of its latest boot only.
+  for (const Visit* visit : visits) {
+    if (!visit->boot) continue;
+    for (const Observed& node : visit->boot->nodes) weigh_findings(node.findings, standing);
+  }
+  return standing;
+}
+
+bool compare_speed(Standing& standing, const std::vector<CellResult>& reference,
+                   const std::string& name) {
+  bool compared = false;
+  for (std::size_t cell = 0; cell < standing.cells.size(); ++cell) {
+    for (std::size_t i = 0; i < standing.cells[cell].tallies.size(); ++i) {
+      Tally own = standing.cells[cell].tallies[i];
+      Tally theirs = reference.at(cell).tallies.at(i);
+      if (theirs.measured.size() < kFewestFigures) continue;
+      const std::string test = own.tested.test_name();
+      if (own.measured.empty()) {
+        note_first(standing.doubt,
+                   fmt::format("{} gave a speed on {}, and none on it", test, name));
+        continue;
+      }
+      compared = true;
+      mark_slowdowns({&own, &theirs});
+      const double ratio = own.median().value() / theirs.median().value();
+      const std::string figures =
+          fmt::format("than on {} ({:.3g} against {:.3g}{})", name, own.median().value(),
+                      theirs.median().value(), own.unit.empty() ? "" : ' ' + own.unit);
+      if (own.slowdown) {
+        note_first(standing.failure,
+                   fmt::format("{} is {:.0f}% slower {}", test, 100 * own.slowdown->loss, figures));
+      } else if ((own.better == Better::higher ? ratio : 1 / ratio) <= 1 - kLeastLoss) {
+        note_first(standing.doubt,
+                   fmt::format("{} may be slower {}; raise --boots", test, figures));
+      }
+    }
+  }
+  return compared;
+}
+
+BootTally count_trials(const std::vector<CellResult>& cells, const std::vector<Case>& cases) {
+  BootTally counts{cells.front().boots_counted};
+  for (const CellResult& cell : cells) {
+    counts.boots_failed = std::max(counts.boots_failed, cell.boots_failed);
+    for (const Tally& tally : cell.tallies) {
+      if (std::ranges::count(cases, tally.tested) == 0) continue;
+      counts.trials += tally.ran();
+      counts.trials_failed += tally.failed;
+    }
+  }
+  return counts;
+}
+
+}  // namespace krepro

@@ -1,0 +1,155 @@
+#include "nightly/agenda.hpp"
+
+#include "base/debian_version.hpp"
+#include "base/error.hpp"
+#include "matrix/verify_config.hpp"
+#include "nodes/nccl_wheel.hpp"
+#include "nodes/releases.hpp"
+
+namespace krepro {
+namespace {
+
+using Versions = std::vector<std::string>;
+
+constexpr std::size_t kMostInconclusiveNights = 3;
+
+bool uses_nccl(const Plan& plan) {
+  return std::ranges::any_of(plan.built_in, runs_nccl) || plan.varies_nccl();
+}
+
+/// Newest first.
+Versions newer_than(const std::string& own, Versions versions) {
+  std::erase_if(versions, [&](const std::string& each) { return !is_older_version(own, each); });
+  std::sort(versions.rbegin(), versions.rend(), is_older_version);
+  versions.erase(std::unique(versions.begin(), versions.end()), versions.end());
+  return versions;
+}
+
+std::vector<BootTarget> unbootable_in(const Nights& nights) {
+  std::vector<BootTarget> targets;
+  for (const Night& night : nights) {
+    for (const NightJob& job : night.jobs)
+      targets.insert(targets.end(), job.unbootable.begin(), job.unbootable.end());
+  }
+  return targets;
+}
+
+bool is_settled(const NightJob& wanted, const Nights& nights) {
+  const auto newest = [](const NightJob& job) { return job.drivers.empty() ? "" : job.drivers[0]; };
+  std::size_t tries = 0;
+  for (const Night& night : nights) {
+    for (const NightJob& job : night.jobs) {
+      if (job.kind != wanted.kind || job.version != wanted.version) continue;
+      const bool did_not_boot =
+          job.kind == JobKind::kernel
+              ? std::ranges::count(job.unbootable, job.version, &BootTarget::kernel) > 0
+              : !job.unbootable.empty();
+      if (did_not_boot) return true;
+      if (job.results.empty() || job.results[0].grade == Grade::skipped ||
+          newest(job) != newest(wanted))
+        continue;
+      if (std::ranges::count(job.results, Grade::inconclusive, &NightResult::grade) == 0)
+        return true;
+      ++tries;
+    }
+  }
+  return tries >= kMostInconclusiveNights;
+}
+
+/// A kernel that did not boot as a candidate is out for good, and a cell of the matrix only as
+/// that cell, since its arguments may be why.
+bool has_failed_to_boot(const BootTarget& target, const Nights& nights) {
+  return std::ranges::count(unbootable_in(nights), target) > 0 ||
+         std::ranges::any_of(nights, [&](const Night& night) {
+           return std::ranges::any_of(night.jobs, [&](const NightJob& job) {
+             return job.kind == JobKind::kernel && job.version == target.kernel &&
+                    std::ranges::count(job.unbootable, target.kernel, &BootTarget::kernel) > 0;
+           });
+         });
+}
+
+Plan plan_on_home(const NightJob& job, const Config& config) {
+  Plan plan = make_plan(config, {.environment = nccl_variables()});
+  if (job.kind == JobKind::matrix) return plan;
+  plan.kernels.clear();
+  plan.cmdlines = plan.drivers = {""};
+  (job.kind == JobKind::driver ? plan.drivers : plan.nccls) = {job.version};
+  return plan;
+}
+
+}  // namespace
+
+Published look_for_releases(const Plan& plan, const std::vector<Host*>& hosts, Versions& notes) {
+  const auto attempt = [&](const char* what, const auto& look) {
+    try {
+      look();
+    } catch (const Error& error) {
+      notes.push_back(std::string("could not ") + what + ": " + error.what());
+    }
+  };
+  const Host& first = *hosts.front();
+  const Position at = first.look();
+  Published published{at.release, at.driver};
+  for (const Host* host : hosts)
+    attempt("update apt's lists", [&] { host->ask(RefreshRequest{}); });
+  attempt("list kernels and drivers", [&] {
+    published.kernels = kernels_on(first, at.release);
+    published.drivers = drivers_on(first);
+  });
+  if (uses_nccl(plan))
+    attempt("list NCCL's releases",
+            [&] { published.nccls = published_nccl_versions(first.facts().architecture); });
+  return published;
+}
+
+std::vector<NightJob> draw_up_agenda(const Settings& settings, const Published& published,
+                                     const Nights& earlier) {
+  // Only within its branch, as apt would upgrade it.
+  Versions drivers = newer_than(published.driver, published.drivers);
+  std::erase_if(drivers, [&](const std::string& each) {
+    return !each.starts_with(published.driver.substr(0, published.driver.find('.')) + '.');
+  });
+  std::string own_nccl;
+  for (const std::string& each : settings.plan.nccls) {
+    if (is_nccl_version(each)) own_nccl = std::max(own_nccl, each, is_older_version);
+  }
+  Versions nccls = newer_than(own_nccl, published.nccls);
+  if (own_nccl.empty() && nccls.size() > 1) nccls.resize(1);
+
+  std::vector<NightJob> jobs;
+  for (const std::string& kernel : newer_than(published.release, published.kernels)) {
+    if (kernel == settings.verify.control) continue;
+    jobs.push_back({JobKind::kernel, kernel, drivers});
+    jobs.back().drivers.push_back(published.driver);
+  }
+  for (const std::string& driver : drivers) jobs.push_back({JobKind::driver, driver});
+  for (const std::string& nccl : nccls) jobs.push_back({JobKind::nccl, nccl});
+  std::erase_if(jobs, [&](const NightJob& job) { return is_settled(job, earlier); });
+  jobs.insert(jobs.begin(), NightJob{});
+  return jobs;
+}
+
+std::vector<Plan> plans_for(const NightJob& job, const Config& config, const Nights& nights) {
+  if (job.kind != JobKind::kernel) {
+    Plan plan = plan_on_home(job, config);
+    const std::vector<BootTarget> targets = plan.targets();
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      if (targets[i] != BootTarget() && has_failed_to_boot(targets[i], nights))
+        plan.skipped.emplace(i, "it failed to boot on an earlier night");
+    }
+    return {plan};
+  }
+  if (std::ranges::count(unbootable_in(nights), job.version, &BootTarget::kernel) > 0)
+    throw Error("it has failed to boot", "Verify it by hand, when you can reach the nodes");
+  std::vector<Plan> plans;
+  for (const std::string& driver : job.drivers) {
+    PlanOverrides overrides{.environment = nccl_variables(), .kernels = {job.version}};
+    if (!driver.empty()) overrides.drivers = {driver};
+    plans.push_back(plan_verification(config, overrides, {}));
+    if (has_failed_to_boot(plans.back().verification.value().control, nights))
+      throw Error("the control has failed to boot", "Name another as 'control'");
+  }
+  return plans;
+}
+
+}  // namespace krepro

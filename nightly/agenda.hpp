@@ -1,0 +1,28 @@
+// What a night is to do, and the plan for each of its jobs.
+#pragma once
+
+#include "matrix/config.hpp"
+#include "nightly/night.hpp"
+#include "nodes/host.hpp"
+
+namespace krepro {
+
+/// What the nodes run, and all that could be had.
+struct Published {
+  std::string release{}, driver{};
+  std::vector<std::string> kernels{}, drivers{}, nccls{};
+};
+
+/// Updates apt's lists on every node. What cannot be looked up is added to `notes`.
+Published look_for_releases(const Plan& plan, const std::vector<Host*>& hosts,
+                            std::vector<std::string>& notes);
+
+/// The matrix, then what is newer than the nodes' own and has no answer yet, newest first. It is
+/// pure.
+std::vector<NightJob> draw_up_agenda(const Settings& settings, const Published& published,
+                                     const Nights& earlier);
+
+/// The plans to try in turn, until the nodes accept one. Throws Error if it is not to be run.
+std::vector<Plan> plans_for(const NightJob& job, const Config& config, const Nights& nights);
+
+}  // namespace krepro

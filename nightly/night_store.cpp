@@ -1,0 +1,76 @@
+#include "nightly/night_store.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+
+namespace krepro {
+namespace {
+
+template <typename Record>
+Record read_record(const fs::path& file) {
+  try {
+    const Json json = parse_json(read_file(file, 16 * kMiB));
+    if (json.value("format", kNightFormat) <= kNightFormat) return json.get<Record>();
+  } catch (const std::exception& error) {
+    throw Error(fmt::format("it is damaged ({})", error.what()), "Restore it, or delete it")
+        .at(file);
+  }
+  throw Error("it is newer than this krepro", "Upgrade krepro").at(file);
+}
+
+}  // namespace
+
+std::optional<Schedule> NightStore::schedule(const std::string& name) const {
+  const fs::path file = folder_ / (name + ".json");
+  return fs::exists(file) ? std::optional(read_record<Schedule>(file)) : std::nullopt;
+}
+
+void NightStore::save(const std::string& name, const std::optional<Schedule>& schedule) const {
+  const fs::path file = folder_ / (name + ".json");
+  if (!schedule) return static_cast<void>(fs::remove(file));
+  write_file(file, dump_json(*schedule, 1) + '\n');
+  fs::permissions(file, fs::perms(0600));  // its command or its index may hold a secret
+}
+
+Nights NightStore::nights() const {
+  Nights all;
+  for (const fs::path& file : list_directory(folder_ / "nights")) {
+    if (file.extension() == ".json") all.push_back(read_record<Night>(file));
+  }
+  return all;
+}
+
+void NightStore::save(const Night& night) const {
+  write_file(folder_ / "nights" / (night.id + ".json"), dump_json(night) + '\n');
+}
+
+Fd NightStore::lock() const {
+  fs::create_directories(folder_);
+  Fd folder = open_file(folder_, O_RDONLY);
+  if (flock(folder.get(), LOCK_EX | LOCK_NB) != 0)
+    throw Error("a night is under way", "Follow it with krepro status -f");
+  return folder;
+}
+
+void NightStore::reserve_room() const { reserve_file(folder_ / "spare", 8 * kMiB); }
+
+void NightStore::release_room() const { fs::remove(folder_ / "spare"); }
+
+void NightStore::prune(const Nights& nights, std::size_t keep) const {
+  for (std::size_t i = 0; i + keep < nights.size(); ++i) {
+    for (const NightJob& job : nights[i].jobs) {
+      const bool is_evidence = job.kind == JobKind::kernel || !job.unbootable.empty() ||
+                               std::ranges::any_of(job.results, is_bad, &NightResult::grade);
+      // A record that someone has edited must not reach outside the store.
+      if (!is_evidence && !job.run.empty() &&
+          job.run.find_first_not_of("0123456789-") == std::string::npos)
+        fs::remove_all(run_folder(job));
+    }
+  }
+}
+
+}  // namespace krepro

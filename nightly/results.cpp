@@ -1,0 +1,53 @@
+#include "nightly/results.hpp"
+
+#include "base/lists.hpp"
+#include "matrix/verdict.hpp"
+
+namespace krepro {
+namespace {
+
+/// As it was asked for, so that a row goes on when the nodes' own kernel is upgraded.
+std::string row_name(const CellSpec& cell) {
+  std::string name = cell.kernel.empty() ? "own kernel" : cell.kernel;
+  if (!trim(cell.cmdline).empty()) name += ' ' + std::string(trim(cell.cmdline));
+  if (!cell.driver.empty()) name += ", driver " + cell.driver;
+  return cell.nccl.empty() ? name : name + ", NCCL " + cell.nccl;
+}
+
+NightResult result_of(const CellResult& cell) {
+  NightResult result{row_name(cell.asked), from_name<Grade>(name_of(cell.verdict)).value(),
+                     cell.reason};
+  if (const Observed* node = cell.first_node(); node != nullptr && cell.asked.kernel.empty())
+    result.reason += ", on " + node->identity.release.value.value_or("an unknown kernel");
+  for (const Tally& tally : cell.tallies) {
+    if (const auto median = tally.median())
+      result.figures.push_back({tally.tested.name(), *median, tally.unit});
+  }
+  return result;
+}
+
+/// Also where that is only likely, since trying again could strand a node.
+bool did_not_boot(const Visit& visit) {
+  if (!visit.boot) return visit.ended_by_restart;
+  return visit.boot->fault &&
+         (visit.boot->fault->blames_kernel() || visit.boot->fault->went_silent);
+}
+
+}  // namespace
+
+void take_results(NightJob& job, const RunRecord& record) {
+  const RunResult run = judge_run(record);
+  const std::vector<BootTarget> targets = record.header.plan.targets();
+  for (const Visit& visit : record.history.visits()) {
+    if (did_not_boot(visit)) add_once(job.unbootable, targets.at(visit.step.cell));
+  }
+  job.results.clear();
+  if (const auto& state = run.verification) {
+    job.results.push_back({row_name({targets.at(kUsual), ""}),
+                           from_name<Grade>(name_of(state->answer)).value(), state->reason});
+    return;
+  }
+  std::ranges::transform(run.cells, std::back_inserter(job.results), result_of);
+}
+
+}  // namespace krepro
