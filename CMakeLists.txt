@@ -15,6 +15,14 @@ add_compile_definitions(KREPRO_VERSION="${PROJECT_VERSION}")
 
 option(KREPRO_TESTS "Build the tests and benchmarks" ON)
 
+set(KREPRO_SANITIZE "" CACHE STRING "For -fsanitize=")
+if(KREPRO_SANITIZE)
+  add_compile_options(-fsanitize=${KREPRO_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${KREPRO_SANITIZE})
+endif()
+# A sanitizer's runtime cannot be linked statically.
+set(KREPRO_STATIC $<$<NOT:$<BOOL:${KREPRO_SANITIZE}>>:-static>)
+
 find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
@@ -30,7 +38,7 @@ include(cmake/Helpers.cmake)
 
 # In the order that data flows. Each may use only those before it.
 foreach(folder base masking search repro collectors diagnosis agent helper lab nodes matrix nightly
-               reports cli)
+               reports cli packaging)
   add_subdirectory(${folder})
 endforeach()
 

@@ -5,7 +5,7 @@ krepro_library(agent
 
 add_executable(krepro-agent main.cpp)
 target_link_libraries(krepro-agent PRIVATE agent)
-target_link_options(krepro-agent PRIVATE -static LINKER:--gc-sections $<$<CONFIG:Release>:-s>)
+target_link_options(krepro-agent PRIVATE ${KREPRO_STATIC} LINKER:--gc-sections $<$<CONFIG:Release>:-s>)
 set_target_properties(krepro-agent PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KREPRO_NODE_PROGRAMS})
 
 find_library(RE2_STATIC libre2.a REQUIRED)

@@ -44,7 +44,7 @@ std::string next_step(const RunResult& result, const RunFolder& folder) {
     return shell_line({"krepro", "bisect", "--from", folder.path}) + "   # to ask why";
   if (result.header.plan.backend == Backend::local &&
       has_finding(result.cells.front().findings, FindingId::no_rdma_device)) {
-    return "krepro run --qemu IMAGE   # or, in a clone, ./dev demo";
+    return "./dev demo";
   }
   return command_on("report", folder);
 }

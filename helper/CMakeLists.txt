@@ -8,5 +8,5 @@ krepro_library(helper
 # Static, since it must still run when a half-done upgrade has broken the node's libraries.
 add_executable(krepro-helper main.cpp)
 target_link_libraries(krepro-helper PRIVATE helper)
-target_link_options(krepro-helper PRIVATE -static LINKER:--gc-sections $<$<CONFIG:Release>:-s>)
+target_link_options(krepro-helper PRIVATE ${KREPRO_STATIC} LINKER:--gc-sections $<$<CONFIG:Release>:-s>)
 set_target_properties(krepro-helper PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KREPRO_NODE_PROGRAMS})

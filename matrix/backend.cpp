@@ -21,7 +21,8 @@ Cargo gather_cargo(const Plan& plan, const fs::path& programs) {
     cargo.programs.push_back(programs / test.command().front());
   for (const fs::path& program : cargo.programs) {
     if (!fs::exists(program))
-      throw Error(program.string() + " is missing", "Build krepro again: ./dev build");
+      throw Error(program.string() + " is missing",
+                  "Install krepro again, or in a clone run ./dev build");
   }
   if (const auto perftest = find_program("ib_write_bw"); perftest && plan.has(TestKind::fabric)) {
     cargo.programs.push_back(*perftest);

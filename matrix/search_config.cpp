@@ -40,6 +40,24 @@ Probe probe_of(const RunResult& run, const CellSpec& cell) {
   return {cell.kernel, cell.cmdline, cell.driver, cell.nccl, is_commit ? cell.kernel : ""};
 }
 
+/// Only the bad cell's, whose rate is what says how much one boot that passes is worth.
+std::vector<EarlierBoot> boots_of(const RunResult& run, const CellResult& cell,
+                                  const Probe& probe) {
+  std::vector<EarlierBoot> boots;
+  if (run.search) {
+    for (const LoggedBoot& boot : run.search->log.boots) {
+      if (boot.probe == probe && boot.trials > 0)
+        boots.push_back({probe, boot.trials, boot.failures});
+    }
+  } else if (!cell.kernel_failure) {
+    // Of several cases, a boot may have failed in another than the one that is kept.
+    const std::size_t failed = std::min(cell.boots_failed, cell.failing_tally()->failed);
+    for (std::size_t boot = 0; boot < cell.boots_counted; ++boot)
+      boots.push_back({probe, 1, boot < failed ? 1U : 0U});
+  }
+  return boots;
+}
+
 }  // namespace
 
 Plan plan_command_search(Search search) {
@@ -92,7 +110,14 @@ Plan plan_why(Search search, const RunResult& run, const ComparedCell& good,
         search.options.push_back({change.name, value(change.good), value(change.bad)});
     }
   }
+  if (search.signature.empty()) {
+    search.signature =
+        run.search ? run.search->log.signature : describe_failure(failing->first_failure.value());
+    search.earlier = boots_of(run, bad.cell, search.candidates[1]);
+  }
   keep_only(plan, failing->tested);
+  plan.verification.reset();
+  plan.night.clear();
   plan.nccl_test.trials = 1;
   plan.skipped.clear();
   plan.ssh.controller.clear();

@@ -28,6 +28,13 @@ struct ChangedOption {
 };
 BOOST_DESCRIBE_STRUCT(ChangedOption, (), (name, good, bad))
 
+/// Of the run that a search starts from.
+struct EarlierBoot {
+  Probe probe;
+  std::size_t trials = 0, failures = 0;
+};
+BOOST_DESCRIBE_STRUCT(EarlierBoot, (), (probe, trials, failures))
+
 /// `why` has two candidates, a good cell and a bad one, and takes apart what differs.
 BOOST_DEFINE_ENUM_CLASS(SearchOver, list, kernel, driver, nccl, commit, why)
 
@@ -46,10 +53,11 @@ struct Search {
   std::string tree{}, build_command{};
   std::string good_config{};
   std::vector<ChangedOption> options{};  ///< likeliest first
+  std::vector<EarlierBoot> earlier{};
 };
 BOOST_DESCRIBE_STRUCT(Search, (),
                       (over, candidates, parents, find_fix, confidence, budget_s, boot_cost_ms,
                        trial_cost_ms, signature, commands, tree, build_command, good_config,
-                       options))
+                       options, earlier))
 
 }  // namespace krepro

@@ -41,6 +41,16 @@ void weigh_stage(Stage& stage, Question question, const Plan& plan, const Search
     return static_cast<std::size_t>(std::ranges::find(stage.probes, probe) - stage.probes.begin());
   };
   Evidence& evidence = stage.evidence;
+  const Search& search = plan.search.value();
+  // Real machines may have changed since, so there the failure has to come once more first.
+  const bool is_unchanged =
+      plan.backend == Backend::qemu || std::ranges::any_of(log.boots, [&](const LoggedBoot& boot) {
+        return boot.probe == search.candidates.back() && boot.failures > 0;
+      });
+  for (const EarlierBoot& boot : search.earlier) {
+    if (is_unchanged && index_of(boot.probe) < stage.probes.size())
+      evidence.boots.push_back({index_of(boot.probe), boot.trials, boot.failures});
+  }
   for (const LoggedBoot& boot : log.boots) {
     const std::size_t candidate = index_of(boot.probe);
     const bool is_up = log.last_is_up && &boot == &log.boots.back();
@@ -59,8 +69,8 @@ void weigh_stage(Stage& stage, Question question, const Plan& plan, const Search
   }
   evidence.skipped.erase(stage.probes.size());
   // Until the bad end has failed, there is no telling the failure that is sought from any other.
-  question.reproduce_first =
-      plan.search.value().signature.empty() && plan.backend != Backend::commands;
+  question.reproduce_first = (search.signature.empty() || search.over == SearchOver::why) &&
+                             plan.backend != Backend::commands;
   stage.assessment = assess(question, evidence, log.costs);
 }
 

@@ -115,9 +115,18 @@ void Fleet::reboot(const std::vector<Host*>& hosts) {
 }
 
 bool Fleet::poll(Host& host, const std::string& left, Clock::duration patience) {
-  for (const Deadline deadline = after(patience);; pause_for(500ms)) {
-    if (!host.connect() && host.facts().boot_id != left) return true;
-    if (Clock::now() > deadline) return false;
+  // TCP backs off while a node is down, so a fresh try sees it come up sooner than a patient one.
+  // One patient try a minute is for a node that has become slow.
+  const auto brief =
+      std::min(kLoginPatience, 1s + std::chrono::ceil<std::chrono::seconds>(host.login_time()));
+  Deadline be_patient = left.empty() ? Clock::now() : after(1min);
+  for (const Deadline deadline = after(patience);; pause_for(200ms)) {
+    const bool is_last = Clock::now() >= deadline;
+    const bool is_patient = is_last || Clock::now() >= be_patient;
+    if (!host.connect(is_patient ? kLoginPatience : brief) && host.facts().boot_id != left)
+      return true;
+    if (is_last) return false;
+    if (is_patient) be_patient = after(1min);
   }
 }
 

@@ -93,23 +93,24 @@ Command Host::interactive_command(const std::string& script) const {
   return command;
 }
 
-std::optional<std::string> Host::start_master() {
+std::optional<std::string> Host::start_master(std::chrono::seconds patience) {
   const fs::path socket = sockets_.path / "master";
   master_.reset();
   fs::remove(socket);
   if (!find_program("ssh")) return "there is no ssh here; install openssh-client";
   master_ = std::make_unique<Child>(
-      Command{ssh({"-N", "-o", "BatchMode=yes", "-o", "ControlMaster=yes", "-S", socket})});
-  for (const Deadline deadline = after(1min); Clock::now() < deadline;) {
-    if (fs::exists(socket)) return std::nullopt;
+      Command{ssh({"-N", "-o", fmt::format("ConnectTimeout={}", patience.count()), "-o",
+                   "BatchMode=yes", "-o", "ControlMaster=yes", "-S", socket})});
+  for (const Deadline start = Clock::now(); Clock::now() < start + 1min;) {
+    if (fs::exists(socket)) return login_time_ = Clock::now() - start, std::nullopt;
     if (master_->wait(after(20ms))) return last_line(master_->errors());
   }
   return "the login did not end";
 }
 
-std::optional<std::string> Host::connect() {
+std::optional<std::string> Host::connect(std::chrono::seconds patience) {
   if (!is_this_machine_) {
-    if (auto why = start_master()) return why;
+    if (auto why = start_master(patience)) return why;
   }
   const Finished probe = run_command(command(kFactsScript), 30s);
   HostFacts facts = parse_facts(probe.output);
@@ -162,8 +163,7 @@ fs::path Host::put_programs(const fs::path& programs) const {
   if (found.starts_with('/')) return fs::path(found).parent_path().parent_path() / "libexec/krepro";
   throw Error(fmt::format("it is {} and this krepro is {}, so its programs cannot be copied over",
                           facts_.architecture, guest_architecture().name),
-              "Build this version of krepro there with ./dev build and link build/bin/krepro into "
-              "~/.local/bin, or run krepro on the node itself")
+              "Install this version of krepro there, or run krepro on the node itself")
       .at(name_);
 }
 

@@ -15,6 +15,8 @@ struct HostFacts {
   std::vector<std::string> addresses;  ///< IPv4, as "192.0.2.1/24"
 };
 
+constexpr std::chrono::seconds kLoginPatience{15};
+
 /// Unless noted, members throw Error, naming the host. Use each host from one thread at a time,
 /// except for command().
 class Host {
@@ -29,7 +31,10 @@ class Host {
 
   /// Logs in afresh. Returns why it could not, and does not throw. The connection lasts as long as
   /// the calling thread; after that each command makes its own.
-  std::optional<std::string> connect();
+  std::optional<std::string> connect(std::chrono::seconds patience = kLoginPatience);
+
+  /// How long its last login took.
+  Clock::duration login_time() const { return login_time_; }
 
   /// A controller that restarts itself at boot has no ssh-agent.
   void do_without_agent() { uses_agent_ = false; }
@@ -63,13 +68,14 @@ class Host {
 
  private:
   std::vector<std::string> ssh(const std::vector<std::string>& options) const;
-  std::optional<std::string> start_master();
+  std::optional<std::string> start_master(std::chrono::seconds patience);
   HelperReply call_helper(const HelperRequest& request, Clock::duration limit) const;
 
   std::string name_, config_;
   bool is_this_machine_;
   bool uses_agent_ = true;
   HostFacts facts_;
+  Clock::duration login_time_{};
   ScratchFolder sockets_ = ScratchFolder::temporary();
   std::unique_ptr<Child> master_;
 };

@@ -130,7 +130,7 @@ std::string render_search_plan(const Plan& plan) {
   const TestSpec test = plan.tests().front();
   std::string text =
       search.over == SearchOver::why
-          ? fmt::format("Asking what matters from {}, where {} differ.", ends,
+          ? fmt::format("Asking what matters from {}, with {} changed.", ends,
                         count_of(search.options.size(), "config option"))
           : fmt::format("Searching {} candidates from {}, for the first {}.",
                         search.candidates.size(), ends, search.find_fix ? "fixed" : "bad");

@@ -13,15 +13,16 @@ add_dependencies(test_support krepro)
 
 add_executable(unit_tests
   base/process_test.cpp base/text_test.cpp
-  cli/bisect_test.cpp cli/cli_test.cpp
+  cli/bisect_test.cpp cli/cli_test.cpp cli/packaging_test.cpp
   collectors/collectors_test.cpp collectors/tracker_test.cpp
   diagnosis/check_test.cpp diagnosis/config_diff_test.cpp diagnosis/diagnosis_test.cpp
   diagnosis/explain_test.cpp
-  helper/candidates_test.cpp helper/grub_test.cpp helper/hazards_test.cpp
+  helper/candidates_test.cpp helper/grub_test.cpp helper/hazards_test.cpp helper/holds_test.cpp
   lab/lab_test.cpp
   masking/masking_test.cpp
   matrix/config_test.cpp matrix/journal_test.cpp matrix/verdict_test.cpp
-  matrix/machines_test.cpp matrix/ranked_verdict_test.cpp
+  matrix/machines_test.cpp matrix/ranked_verdict_test.cpp matrix/verify_test.cpp
+  nightly/nightly_test.cpp
   nodes/nodes_test.cpp nodes/nccl_wheel_test.cpp
   reports/bundle_test.cpp reports/reports_test.cpp
   repro/declarations_test.cpp repro/nccl_rules_test.cpp repro/ranks_test.cpp repro/repro_test.cpp
@@ -66,13 +67,25 @@ add_library(leak_regions MODULE e2e/leak_regions.cpp)
 add_executable(e2e_tests
   e2e/guest_run.cpp e2e/evidence_test.cpp e2e/faults_test.cpp e2e/pressure_test.cpp
   e2e/cluster_test.cpp e2e/nccl_test.cpp e2e/regression_test.cpp e2e/report_test.cpp
-  e2e/bisect_test.cpp e2e/resume_test.cpp)
+  e2e/bisect_test.cpp e2e/resume_test.cpp e2e/upgrades_test.cpp)
 target_link_libraries(e2e_tests PRIVATE test_support)
 add_dependencies(e2e_tests leak_regions)
 gtest_discover_tests(e2e_tests TEST_FILTER -*Soak.* PROPERTIES LABELS e2e TIMEOUT 1800)
-gtest_discover_tests(e2e_tests TEST_FILTER *Soak.* PROPERTIES LABELS soak TIMEOUT 3600)
+gtest_discover_tests(e2e_tests TEST_FILTER *Soak.* PROPERTIES LABELS soak-bisect TIMEOUT 3600)
 
-add_executable(pair_tests pair/pair.cpp pair/faults_test.cpp pair/runs_test.cpp)
+add_executable(pair_tests
+  pair/pair.cpp pair/faults_test.cpp pair/runs_test.cpp pair/upgrades_test.cpp)
 target_link_libraries(pair_tests PRIVATE test_support)
 gtest_discover_tests(pair_tests TEST_FILTER Pair.* PROPERTIES LABELS e2e TIMEOUT 1800 COST 1000)
-gtest_discover_tests(pair_tests TEST_FILTER PairSoak* PROPERTIES LABELS soak TIMEOUT 3600)
+gtest_discover_tests(pair_tests TEST_FILTER PairSoak* PROPERTIES LABELS soak-faults TIMEOUT 3600)
+gtest_discover_tests(pair_tests TEST_FILTER PairBisection.* PROPERTIES LABELS soak-bisect TIMEOUT 3600)
+gtest_discover_tests(pair_tests TEST_FILTER PairUpgrades.* PROPERTIES LABELS soak-upgrades TIMEOUT 3600)
+
+# An object in every build, so that it is compiled and linted; a program only with libFuzzer.
+add_library(fuzzed_parsers OBJECT fuzz/parsers.cpp)
+target_link_libraries(fuzzed_parsers PUBLIC masking matrix PkgConfig::re2)
+if(KREPRO_SANITIZE MATCHES fuzzer)
+  add_executable(fuzz-parsers)
+  target_link_libraries(fuzz-parsers PRIVATE fuzzed_parsers)
+  target_link_options(fuzz-parsers PRIVATE -fsanitize=fuzzer)
+endif()

@@ -55,6 +55,25 @@ TEST(Bisection, FindsThePackageThatTurnedKhoOnAndThenTheOptionAndItsCure) {
   EXPECT_EQ(why.at("cure"), "kho=off");
 }
 
+TEST(Bisection, FillsARangeOfNcclsFromItsIndexAndFindsTheFirstThatSumsWrongly) {
+  const TempDir home;
+  Command command =
+      krepro_command(home, {"bisect", "--json", "--qemu", kho_off_kernel(), "--guests", "2",
+                            "--nccl", "2.27.3..2.31.2", "--confidence", "80",
+                            home.write("m.toml",
+                                       "[nccl]\nbandwidth_size = 0\n[env]\nLD_LIBRARY_PATH = "
+                                       "'/opt/files'\nSTAND_IN_FAULT = 'wrong-sum'\n"
+                                       "STAND_IN_FAULT_FROM = 23007\n[qemu]\nfiles = " +
+                                           Json(kStandIns / "libcudart.so.13").dump())});
+  command.environment.insert(
+      {{"PIP_INDEX_URL",
+        make_nccl_index(
+            home, {{"2.27.3", 22703}, {"2.28.9", 22809}, {"2.30.7", 23007}, {"2.31.2", 23102}})},
+       {"XDG_CACHE_HOME", home / "cache"}});
+  const Finished finished = run_command(command, 1h);
+  EXPECT_EQ(parse_json(finished.output).value("culprit", Json()), "2.30.7") << finished.errors;
+}
+
 TEST(BisectionSoak, FindsItByTheFailuresThatLingerAfterTheBallastHasGone) {
   const TempDir home;
   Words words = packaged_kernels(home);
@@ -116,28 +135,25 @@ TEST(BisectionSoak, FindsTheCommitInAHistoryOfTheKernelsTree) {
   const fs::path cache = xdg_folder("XDG_CACHE_HOME", "~/.cache");
   const TempDir home;
   // The repository borrows the lab's source as its work tree, and changes only its own index.
-  // Like a distribution's, it carries its config.
+  // As in Linux's own history, the option does not exist before the culprit.
   const std::string culprit = output_of(
       {"sh", "-ec", R"sh(export GIT_DIR=$0 GIT_AUTHOR_NAME=a GIT_COMMITTER_NAME=a EMAIL=a@a
     git init -q --bare; git config core.compression 0; cd "$1"
     git --work-tree=. add -f -- . ':!drivers/gpu/drm/amd/include' ':!Documentation/devicetree' ':!tools/testing' ':!arch/*/boot/dts'
     put() { git update-index --add --cacheinfo "100644,$(git hash-object -w --stdin),$1"; }
     commit() { name=$1; shift; echo "$name" | put NOTES; git tag "$name" "$(git commit-tree -m "$name" "$@" "$(git write-tree)")"; }
-    echo CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT=n | put options
+    kconfig=kernel/liveupdate/Kconfig
+    sed 's/^config KEXEC_HANDOVER_ENABLE_DEFAULT/config UNUSED/' $kconfig | put $kconfig
     commit good; commit a -p good; commit b -p a; commit c -p good
-    echo CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT=y | put options
+    put $kconfig <$kconfig
     commit culprit -p c; commit d -p culprit; commit merge -p b -p d; commit bad -p merge
     git rev-parse culprit)sh",
        home / "linux.git", list_directory(cache / "lab/sources").at(0)});
   // A cache of its own, since the builds are of a tree that is about to go. kbuild takes no space
   // in its path.
   const ScratchFolder builds = ScratchFolder::temporary();
-  const std::string builder =
-      shell_line({KREPRO_SOURCE_DIR "/lab/build-kernel"}) +
-      R"sh( --source "$KREPRO_TREE" bisect $(cat "$KREPRO_TREE/options"))sh";
-  Command command =
-      krepro_command(home, {"bisect", "--json", "--git", home / "linux.git", "--good", "good",
-                            "--bad", "bad", "--trials", "3", "--build", builder});
+  Command command = krepro_command(home, {"bisect", "--json", "--git", home / "linux.git", "--good",
+                                          "good", "--bad", "bad", "--trials", "3"});
   command.environment["XDG_CACHE_HOME"] = builds.path;
   const Finished finished = run_command(command, 2h);
   std::cout << run_krepro(home, {"resume"}).output;

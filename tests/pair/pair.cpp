@@ -23,8 +23,8 @@ find /etc/systemd/system /etc/apt/apt.conf.d /etc/default/grub.d /lib/modules -m
 
 }  // namespace
 
-bool in_the_end(const std::function<bool()>& done) {
-  for (const Deadline deadline = after(20min); Clock::now() < deadline;
+bool in_the_end(const std::function<bool()>& done, Clock::duration limit) {
+  for (const Deadline deadline = after(limit); Clock::now() < deadline;
        std::this_thread::sleep_for(200ms)) {
     if (done()) return true;
   }
@@ -49,6 +49,7 @@ Pair::Pair(std::size_t count) : count_(count) {
   const std::string releases = read_file(home_ / "releases");
   good = split(releases).at(0);
   bad = split(releases).at(1);
+  fixed = split(releases).at(2);
   for (std::size_t node = 0; node < count; ++node) {
     Child setup(
         krepro({"setup", name_of_node(node), "--yes", "--ssh-config", home_ / "ssh_config"}));
@@ -57,6 +58,13 @@ Pair::Pair(std::size_t count) : count_(count) {
     if (!setup.wait(after(10min)).value().succeeded()) throw std::runtime_error(setup.errors());
   }
   note_as_found();
+}
+
+void Pair::publish_fixed_kernel(bool update) const {
+  for (std::size_t node = 0; node < count_; ++node) {
+    as_root("cd /srv/apt && mv later/*.deb . && cat later/Packages >>Packages && sync", node);
+    if (update) as_root("apt-get update", node);
+  }
 }
 
 void Pair::note_as_found() {

@@ -15,6 +15,10 @@ class Pair {
   ~Pair();
 
   std::string good, bad;  ///< the release that is installed, and the newer one that apt has
+  std::string fixed;      ///< newer still, with KHO off again and a module only for 580.178.04
+
+  /// In every node's repository, and its apt's lists only if `update`.
+  void publish_fixed_kernel(bool update = true) const;
 
   Finished try_as(const std::string& user, std::size_t node, const std::string& script) const;
   /// Its stdout, once it has succeeded.
@@ -53,7 +57,7 @@ class Pair {
 };
 
 /// For what takes minutes in emulation.
-bool in_the_end(const std::function<bool()>& done);
+bool in_the_end(const std::function<bool()>& done, Clock::duration limit = 20min);
 
 /// "verdict: reason" of each cell, from a run's output.
 std::vector<std::string> outcomes(const Finished& run);

@@ -1,4 +1,4 @@
-// Whole runs over ssh. The suite Pair runs in CI, and PairSoak in ./dev soak.
+// Whole runs over ssh. The suite Pair runs in CI, and the others in ./dev soak.
 #include <fmt/format.h>
 
 #include <csignal>
@@ -184,7 +184,20 @@ TEST(PairSoak, AGivenDebAndAnotherDriverBranchRunAndWhatCannotExistIsSkipped) {
   pair.expect_as_found();
 }
 
-TEST(PairSoak, ABisectionFillsItsRangeFromAptAndComesHome) {
+TEST(PairBisection, FindsTheDriverThatDidIt) {
+  const Pair pair(1);
+  const fs::path matrix = pair.home().write(
+      "matrix.toml",
+      pair.matrix("") + "[[test]]\ncommand = '! grep 178 /sys/module/nvidia/version'");
+  const Finished finished =
+      run_command(pair.krepro({"bisect", matrix, "--driver", "580.173.02..580.178.04",
+                               "--confidence", "75", "--yes", "--json"}),
+                  1h);
+  EXPECT_EQ(parse_json(finished.output).value("culprit", Json()), "580.178.04") << finished.errors;
+  pair.expect_as_found();
+}
+
+TEST(PairBisection, FillsItsRangeFromAptAndComesHome) {
   const Pair pair(1);
   const auto bisect = [&](const char* option, const std::string& range, const char* how) {
     const fs::path matrix = pair.home().write("matrix.toml", pair.matrix("cmdline = '-kho'"));

@@ -84,11 +84,16 @@ TEST(SearchPlanner, StopsAtItsBudgetWithTheRangeSoFarAndLearnsWhatABootCosts) {
 }
 
 /// The second of two cells fails, and their kernels differ in 24 options and `more`.
-RunRecord ask_why(const BootTarget& bad, const std::string& more, const World& world) {
-  const RunResult run = judge(small_plan({"a=1", "b"}),
-                              {Scene(small_plan({"a=1"})), failing_scene(small_plan({"b"}), 0)});
+RunRecord ask_why(const BootTarget& bad, const std::string& more, const World& world,
+                  std::size_t boots = 1, Backend backend = Backend::qemu) {
+  RunResult run = judge(small_plan({"a=1", "b"}),
+                        {Scene(small_plan({"a=1"})), failing_scene(small_plan({"b"}), 0)});
   CellResult failing = run.cells[1];
   static_cast<BootTarget&>(failing.asked) = bad;
+  failing.boots_counted = failing.boots_failed = boots;
+  for (Tally& tally : failing.tallies) tally.failed *= boots;
+  run.header.plan.backend = backend;
+  run.header.plan.ssh.nodes = {"spark1"};
   std::string config = more;
   for (int i = 10; i < 34; ++i) config += "\nCONFIG_O" + std::to_string(i) + "=y";
   return play_search(
@@ -115,6 +120,20 @@ TEST(SearchWhy, AnOptionThatHasABootArgumentNeedsNoBuild) {
               testing::StartsWith(
                   "CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT flips the result; kho=off cures it"));
   for (const Visit& visit : record.history.visits()) EXPECT_FALSE(visit.step.probe->is_built());
+}
+
+TEST(SearchWhy, OneRebootSettlesASwitchWhereTheBadCellIsKnownToFailInEveryBoot) {
+  const World kho = [](const Probe& probe, Scene& scene) {
+    if (probe.kernel == "other" && !contains(probe.cmdline, "kho=off")) fail(scene);
+  };
+  const std::string option = "CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT=y";
+  const RunRecord record = ask_why({"other", "a=1"}, option, kho, 5);
+  EXPECT_THAT(sentence_of(record), HasSubstr("kho=off cures it"));
+  EXPECT_THAT(record.history.visits(), SizeIs(1));
+  EXPECT_THAT(sentence_of(ask_why(
+                  {"other", "a=1"}, option, [](const Probe&, Scene&) {}, 5, Backend::ssh)),
+              HasSubstr("could not reproduce"))
+      << "the nodes have been cured since";
 }
 
 TEST(SearchWhy, RebuildsForTheRestAndBlamesTheKernelIfNoConfigDoesIt) {

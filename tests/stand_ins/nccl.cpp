@@ -9,6 +9,8 @@
 #include "repro/ports.hpp"
 #include "verbs_ring.hpp"
 
+extern "C" int ncclGetVersion(int* version);
+
 namespace stand_in {
 namespace {
 
@@ -84,7 +86,12 @@ class Communicator {
   }
 
  private:
-  bool has(const char* fault) const { return has_fault(fault, place_.rank); }
+  bool has(const char* fault) const {
+    int version = 0;
+    ncclGetVersion(&version);
+    return has_fault(fault, place_.rank) &&
+           version >= std::stoi(variable("STAND_IN_FAULT_FROM", "0"));
+  }
 
   void misbehave() {
     if (has("crash")) raise(SIGSEGV);
