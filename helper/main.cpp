@@ -1,6 +1,6 @@
 // krepro-helper: the only part of krepro that runs as root.
 //
-//   krepro-helper                 answers one request from stdin; sudo allows the user only this
+//   krepro-helper                 answers requests from stdin; sudo allows the user only this
 //   krepro-helper guard | tend    the two units of a session
 //   krepro-helper install USER | remove
 #include <sys/stat.h>
@@ -49,15 +49,15 @@ void serve() {
   // A dropped connection must not stop dpkg half way. Ignoring them would pass to its scripts.
   for (const int signal : {SIGHUP, SIGPIPE, SIGINT}) std::signal(signal, [](int) {});
   setsid();
-  HelperReply reply;
-  try {
-    std::string line;
-    std::getline(std::cin, line);
-    reply = answer(parse_helper_request(line));
-  } catch (const std::exception& error) {
-    reply = HelperError{error.what()};
+  for (std::string line; std::getline(std::cin, line);) {
+    HelperReply reply;
+    try {
+      reply = answer(parse_helper_request(line));
+    } catch (const std::exception& error) {
+      reply = HelperError{error.what()};
+    }
+    std::cout << '\n' << to_line(reply) << std::flush;
   }
-  std::cout << '\n' << to_line(reply);
 }
 
 void dispatch(const Words& words) {

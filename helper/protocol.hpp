@@ -1,5 +1,5 @@
-// What the controller asks of a node's root helper. A request is JSON on the helper's stdin, and
-// its answer one line of JSON. Each is safe to repeat.
+// What the controller asks of a node's root helper. A request is a line of JSON on the helper's
+// stdin, and its answer one line of JSON. Each is safe to repeat.
 #pragma once
 
 #include <boost/describe/class.hpp>

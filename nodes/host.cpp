@@ -109,6 +109,7 @@ std::optional<std::string> Host::start_master(std::chrono::seconds patience) {
 }
 
 std::optional<std::string> Host::connect(std::chrono::seconds patience) {
+  helper_.reset();
   if (!is_this_machine_) {
     if (auto why = start_master(patience)) return why;
   }
@@ -167,10 +168,30 @@ fs::path Host::put_programs(const fs::path& programs) const {
       .at(name_);
 }
 
-HelperReply Host::call_helper(const HelperRequest& request, Clock::duration limit) const {
+void Host::keep_helper() {
+  // Ours could not kill a root process of this machine, and would wait for it.
+  if (!is_this_machine_)
+    helper_ = std::make_unique<Child>(command(shell_line({"sudo", "-n", kHelperPath})));
+}
+
+std::string Host::exchange(const HelperRequest& request, Clock::duration limit) const {
+  const Deadline deadline = after(limit);
+  if (helper_ && helper_->wait(Clock::now())) helper_.reset();
+  if (helper_) {
+    // Out of its place meanwhile, so that a late answer is not taken for the next one's.
+    std::unique_ptr<Child> kept = std::move(helper_);
+    kept->send(to_line(request));
+    while (const auto line = kept->read_line(deadline)) {
+      if (line->starts_with("{\"type\":")) return helper_ = std::move(kept), *line;
+    }
+    // It is not asked again: a second reboot could end the very trial that the first began.
+    const Finished lost{kept->wait(Clock::now()), {}, kept->errors()};
+    throw Error("it stopped answering (" + lost.describe() + ')', "See krepro status").at(name_);
+  }
   Child helper(command(shell_line({"sudo", "-n", kHelperPath})));
   helper.send(to_line(request));
-  const Finished finished{helper.wait(after(limit)), helper.output(), helper.errors()};
+  if (helper.flush(deadline)) helper.close_input();
+  const Finished finished{helper.wait(deadline), helper.output(), helper.errors()};
   if (!finished.succeeded() && finished.status && finished.status->code != 255) {
     throw Error("krepro's helper does not run (" + finished.describe() + ')',
                 "Run: " + shell_line({"krepro", "setup", name_}))
@@ -179,8 +200,13 @@ HelperReply Host::call_helper(const HelperRequest& request, Clock::duration limi
   if (!finished.succeeded())
     throw Error("it stopped answering (" + finished.describe() + ')', "See krepro status")
         .at(name_);
+  return last_line(finished.output);
+}
+
+HelperReply Host::call_helper(const HelperRequest& request, Clock::duration limit) const {
+  const std::string line = exchange(request, limit);
   try {
-    HelperReply reply = parse_helper_reply(last_line(finished.output));
+    HelperReply reply = parse_helper_reply(line);
     if (const auto* error = std::get_if<HelperError>(&reply))
       throw std::runtime_error(error->message);
     return reply;

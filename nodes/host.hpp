@@ -36,6 +36,10 @@ class Host {
   /// How long its last login took.
   Clock::duration login_time() const { return login_time_; }
 
+  /// Has one helper answer until the next connect(), which spares a sudo for each request. Like the
+  /// connection, it lasts as long as the calling thread.
+  void keep_helper();
+
   /// A controller that restarts itself at boot has no ssh-agent.
   void do_without_agent() { uses_agent_ = false; }
 
@@ -69,6 +73,7 @@ class Host {
  private:
   std::vector<std::string> ssh(const std::vector<std::string>& options) const;
   std::optional<std::string> start_master(std::chrono::seconds patience);
+  std::string exchange(const HelperRequest& request, Clock::duration limit) const;
   HelperReply call_helper(const HelperRequest& request, Clock::duration limit) const;
 
   std::string name_, config_;
@@ -78,6 +83,7 @@ class Host {
   Clock::duration login_time_{};
   ScratchFolder sockets_ = ScratchFolder::temporary();
   std::unique_ptr<Child> master_;
+  mutable std::unique_ptr<Child> helper_;
 };
 
 /// This machine's, which outlasts its boots. It is hashed, since the id itself is not for sharing.

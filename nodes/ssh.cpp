@@ -193,7 +193,10 @@ class SshCluster : public Cluster {
     std::optional<NodeFault> fault;
     std::map<const Host*, Return> returns;
     // One after another, so that their connections belong to this thread. They boot meanwhile.
-    for (Host* host : hosts) returns[host] = await_next_boot(*host, token);
+    for (Host* host : hosts) {
+      returns[host] = await_next_boot(*host, token);
+      if (returns[host] != Return::not_at_all) host->keep_helper();
+    }
     const bool all_are_back = std::ranges::none_of(
         returns, [](const auto& each) { return each.second == Return::not_at_all; });
     Fleet::for_each(hosts, [&](const Host& host) {
