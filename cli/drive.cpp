@@ -152,6 +152,7 @@ ExitCode drive_run(const RunFolder& folder, const DriveOptions& options) {
   if (plan.verification && plan.verification->lift_holds && !fs::exists(folder.lift_mark())) {
     write_file(folder.lift_mark(), "");
     holds = lift_holds(result, Consent::given);
+    write_file(folder.lift_mark(), render_hold_result(*holds));
   }
   return show_result(result, folder, holds, options.json);
 }

@@ -57,6 +57,7 @@ class NightShift {
   void do_jobs() {
     try {
       store_.reserve_room();
+      if (!after_restart_) publish();
       const Config config = read_config(schedule_.matrix);
       const Settings settings = read_settings(config, {});
       const std::chrono::seconds left =
@@ -79,7 +80,6 @@ class NightShift {
   void end_early(const std::string& reason) {
     std::cerr << "The night ends: " << printable(reason) << '\n';
     night_.reason = reason;
-    store_.release_room();
     attempt([&] { store_.save(night_); });
   }
 
@@ -220,16 +220,18 @@ class NightShift {
 
   void close_night() {
     settle_state();
-    store_.release_room();
     attempt([&] { store_.prune(nights_, schedule_.settings.keep_nights); });
     attempt([&] { tell_user(); });
     attempt([&] { store_.save(night_); });
-    attempt([&] {
-      write_file(store_.junit(night_), render_junit(night_));
-      write_file(store_.junit(), render_junit(night_));
-    });
-    attempt([&] { write_file(store_.page(), render_history_page(nights_)); });
-    attempt([&] { store_.reserve_room(); });
+    attempt([&] { publish(); });
+    attempt([&] { store_.put(store_.junit(night_), render_junit(night_)); });
+  }
+
+  /// The old ones go first, since last night's pass must not stand for tonight.
+  void publish() const {
+    for (const fs::path& file : {store_.junit(), store_.page()}) fs::remove(file);
+    store_.put(store_.junit(), render_junit(night_));
+    store_.put(store_.page(), render_history_page(nights_));
   }
 
   NightStore store_{default_store()};
@@ -259,7 +261,6 @@ void close_abandoned(Night& night, const NightStore& store) {
 ExitCode begin_night(const Schedule& schedule, Instant closes, bool json) {
   const NightStore store(default_store());
   const Fd lock = store.lock();
-  store.release_room();
   Nights nights = store.nights();
   if (!nights.empty() && nights.back().state == NightState::running)
     close_abandoned(nights.back(), store);

@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "cli/drive.hpp"
+#include "matrix/lifting.hpp"
 #include "matrix/planner.hpp"
 #include "reports/json_report.hpp"
 #include "reports/status.hpp"
@@ -29,6 +30,7 @@ ExitCode RunCommand::start(Plan plan, const std::optional<Config>& file, bool js
   if (plan.backend == Backend::ssh) {
     std::cerr << "Looking at the nodes.\n";
     const Preview found = survey_nodes(plan, fleet.emplace(plan.ssh), node_programs(), store);
+    if (plan.verification && plan.verification->lift_holds) check_lifting_ahead(plan, *fleet);
     if (plan.reboots()) preview = render_preview(plan, found);
   }
   if (plan_only) {

@@ -18,8 +18,12 @@ std::optional<RunStatus> look_at_run(const std::vector<std::string>& nodes) {
   const auto& [folder, record] = *run;
   const Plan& plan = record.header.plan;
   if (std::ranges::find_first_of(nodes, plan.ssh.nodes) == nodes.end()) return std::nullopt;
-  return RunStatus{folder.path, judge_run(record), visits_left(plan, record.history),
-                   work_remains(plan, record.history), controller_of(folder).has_value()};
+  return RunStatus{folder.path,
+                   judge_run(record),
+                   visits_left(plan, record.history),
+                   work_remains(plan, record.history),
+                   controller_of(folder).has_value(),
+                   read_if_there(folder.lift_mark())};
 }
 
 }  // namespace

@@ -56,8 +56,8 @@ void judge_kernels(const Home& home, const Verified& verified, const Packages& a
   for (const auto& [release, version] : images) {
     if (release == verified.release) continue;
     if (!before.contains(release)) {
-      hazards.push_back({"apt would install " + release + ", which was not verified",
-                         "Run: krepro verify " + release});
+      hazards.push_back(
+          {"apt would install " + release + ", which was not verified", "Verify that one"});
     } else if (is_older_version(verified.release, release)) {
       hazards.push_back({release + " is installed, and would boot in place of " + verified.release,
                          "Verify it, or remove it"});
@@ -67,11 +67,12 @@ void judge_kernels(const Home& home, const Verified& verified, const Packages& a
   if (image == images.end()) {
     hazards.push_back({"apt would not install " + verified.release,
                        "See why with apt-cache policy; an update may be phased, or pinned"});
-  } else if (image->second != verified.package_version &&
+  } else if (const auto& build = verified.package_version;
+             build && image->second != *build &&
              // The same build, signed again.
-             !image->second.starts_with(verified.package_version + '+')) {
+             !image->second.starts_with(*build + '+')) {
     hazards.push_back({fmt::format("apt would have {} at {}, and the one verified was '{}'",
-                                   verified.release, image->second, verified.package_version),
+                                   verified.release, image->second, *build),
                        "Verify that build"});
   }
   if (before.contains(home.release) && !images.contains(home.release))
@@ -123,10 +124,9 @@ void judge_upgrade(const Home& home, const Verified& verified, const Changes& ch
   const std::string driver =
       packaged_driver(home.packages).empty() ? home.driver : packaged_driver(after);
   if (driver != verified.driver) {
-    plan.hazards.push_back(
-        {fmt::format("apt would have driver '{}', and the one verified was '{}'", driver,
-                     verified.driver),
-         fmt::format("Run: krepro verify {} --driver {}", verified.release, driver)});
+    plan.hazards.push_back({fmt::format("apt would have driver '{}', and the verification has '{}'",
+                                        driver, verified.driver),
+                            "Verify it with --driver " + driver});
   }
   if (!has_module(home.packages, home.release)) return;
   if (images_in(after).contains(verified.release) && !has_module(after, verified.release))

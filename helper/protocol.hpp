@@ -101,7 +101,9 @@ BOOST_DESCRIBE_STRUCT(RefreshRequest, (), ())
 
 /// As it was seen running.
 struct Verified {
-  std::string release{}, package_version{}, driver{};
+  std::string release{};
+  std::optional<std::string> package_version{};  ///< none if it has yet to run
+  std::string driver{};
   bool needs_mitigation = false;
 };
 BOOST_DESCRIBE_STRUCT(Verified, (), (release, package_version, driver, needs_mitigation))

@@ -51,6 +51,15 @@ void check_arguments(const RunResult& run, const HoldOutcome& outcome) {
 
 }  // namespace
 
+void check_lifting_ahead(const Plan& plan, Fleet& fleet) {
+  const std::string& driver = plan.verification.value().usual.driver;
+  const HoldOutcome outcome = plan_holds(
+      fleet, HoldAction::lift,
+      {plan.kernels.front().release, std::nullopt, driver.empty() ? plan.home_driver : driver});
+  if (!outcome.refused.empty())
+    throw Error::relayed("the holds could not be lifted. " + outcome.refused);
+}
+
 HoldOutcome plan_lifting(const RunResult& run, Fleet& fleet, bool accept_mitigation) {
   try {
     const Verified verified = what_was_verified(run, accept_mitigation);

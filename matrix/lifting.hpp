@@ -6,6 +6,10 @@
 
 namespace krepro {
 
+/// Throws Error if no verdict of `plan` could lift the holds, which is better known before its
+/// boots.
+void check_lifting_ahead(const Plan& plan, Fleet& fleet);
+
 /// Changes nothing. Its `refused` is set unless `run` clears the kernel on these very machines, as
 /// they now boot, and apt would install just what it tested.
 HoldOutcome plan_lifting(const RunResult& run, Fleet& fleet, bool accept_mitigation);

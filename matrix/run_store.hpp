@@ -21,7 +21,7 @@ struct RunFolder {
   /// There from when the user stops the run until the user resumes it, so that no boot restarts it.
   fs::path stop_mark() const { return path / "stopped"; }
 
-  /// There once its verification has had its one go at the holds, so that `resume` has none.
+  /// What came of its one go at the holds, for `status` to show. `resume` then has no other.
   fs::path lift_mark() const { return path / "lifted"; }
 
   /// Unpacked kernels and the like, which can be made again and are in no report.

@@ -45,7 +45,7 @@ Nights NightStore::nights() const {
 }
 
 void NightStore::save(const Night& night) const {
-  write_file(folder_ / "nights" / (night.id + ".json"), dump_json(night) + '\n');
+  put(folder_ / "nights" / (night.id + ".json"), dump_json(night) + '\n');
 }
 
 Fd NightStore::lock() const {
@@ -56,9 +56,27 @@ Fd NightStore::lock() const {
   return folder;
 }
 
-void NightStore::reserve_room() const { reserve_file(folder_ / "spare", 8 * kMiB); }
+void NightStore::reserve_room() const {
+  constexpr int kSpares = 8;
+  fs::create_directories(folder_ / "spare");
+  for (int i = 0; i < kSpares; ++i) reserve_file(folder_ / "spare" / std::to_string(i), kMiB);
+}
 
-void NightStore::release_room() const { fs::remove(folder_ / "spare"); }
+void NightStore::put(const fs::path& file, std::string_view content) const {
+  try {
+    write_file(file, content);
+  } catch (const std::system_error& error) {
+    const std::vector<fs::path> spares = list_directory(folder_ / "spare");
+    if ((error.code().value() != ENOSPC && error.code().value() != EDQUOT) || spares.empty()) throw;
+    // Into its own blocks. Freed, they could go to the share that only root may use.
+    const Fd spare = open_file(spares.back(), O_WRONLY);
+    write_all(spare.get(), content, file);
+    fs::resize_file(spares.back(), content.size());
+    if (fsync(spare.get()) != 0) throw_errno(file);
+    fs::rename(spares.back(), file);
+    sync_directory(file.parent_path());
+  }
+}
 
 void NightStore::prune(const Nights& nights, std::size_t keep) const {
   for (std::size_t i = 0; i + keep < nights.size(); ++i) {

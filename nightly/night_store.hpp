@@ -26,9 +26,9 @@ class NightStore {
   /// Held for as long as a night is worked on. Throws Error if another process has it.
   Fd lock() const;
 
-  /// Sets some room aside, and gives it up again, so that a night that fills the disk is recorded.
+  /// As write_file, but on a full disk it uses up one of the spare files that reserve_room makes.
+  void put(const fs::path& file, std::string_view content) const;
   void reserve_room() const;
-  void release_room() const;
 
   /// Deletes the runs of all but the last `keep` nights, bar those in which anything failed or a
   /// kernel was verified.

@@ -17,7 +17,8 @@ std::string style_of(Grade grade) {
 
 std::string about_night(const Night& night) {
   std::vector<std::string> parts;
-  if (night.state != NightState::tested) parts.push_back(name_of(night.state));
+  if (night.state == NightState::running || night.state == NightState::stopped)
+    parts.emplace_back(night.state == NightState::running ? "not over" : "stopped");
   if (!night.reason.empty()) parts.push_back(night.reason);
   if (!night.away.empty())
     parts.push_back(fmt::format("not home: {}", fmt::join(night.away, ", ")));
@@ -187,7 +188,8 @@ std::string render_junit(const Night& night) {
   }
   if (!about_night(night).empty() ||
       (!is_good(night.grade()) && counts["failure"] + counts["error"] == 0))
-    add("night", "the night ran to its end", "error", about_night(night));
+    add("night", "the night ran to its end", "error",
+        name_of(night.grade()) + ": " + about_night(night));
   return render_template("junit.xml", Object{{"date", xml_text(night.date)},
                                              {"tests", std::to_string(cases.size())},
                                              {"failures", std::to_string(counts["failure"])},

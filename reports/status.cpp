@@ -50,6 +50,7 @@ std::string next_after_status(const std::optional<RunStatus>& run,
                               const std::vector<NodeStatus>& nodes) {
   if (run && run->has_controller) return "Next: krepro status -f\n";
   if (!std::ranges::all_of(nodes, &NodeStatus::is_home)) return "Next: krepro restore\n";
+  if (run && !run->holds.empty()) return run->holds;
   return run ? "Next: " +
                    shell_line({"krepro", run->work_remains ? "resume" : "report", run->folder}) +
                    '\n'

@@ -12,6 +12,7 @@ struct RunStatus {
   std::size_t boots_left = 0;
   bool work_remains = false;
   bool has_controller = false;
+  std::string holds{};  ///< what came of lifting them, if that was asked
 };
 
 std::string render_run_status(const RunStatus& run);

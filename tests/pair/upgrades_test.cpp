@@ -98,6 +98,9 @@ TEST(PairUpgrades, HoldsAreLiftedOnlyForWhatWasVerifiedAndOnAllNodesOrNone) {
 
 TEST(PairUpgrades, AMaskedKernelsHoldsAreLiftedOnlyWhileItsMitigationIsAcceptedAndThere) {
   const Pair pair(1);
+  EXPECT_THAT(
+      on_nodes(pair, {"verify", pair.bad, "--nodes", "spark1", "--lift-holds", "--yes"}).errors,
+      HasSubstr("Verify it with --driver 580.178.04"));
   const Finished verified = run_command(
       pair.krepro({"verify", pair.bad, pair.home().write("m.toml", pair.matrix("") + kFewBoots),
                    "--driver", "580.178.04", "--lift-holds", "--yes"}),
