@@ -264,6 +264,24 @@ CLI::App* add_explain(CLI::App& app, ExplainCommand& explain) {
   return command;
 }
 
+CLI::App* add_resume(CLI::App& app, ResumeCommand& resume) {
+  CLI::App* command = app.add_subcommand("resume", "Finish a run that was stopped or killed");
+  command->add_option("run", resume.run, kRunHelp);
+  add_jobs(*command, resume.jobs);
+  add_yes(*command, resume.yes);
+  command->add_flag("--at-boot", resume.at_boot)->group("");
+  return command;
+}
+
+CLI::App* add_fetch_nccl(CLI::App& app, FetchNcclCommand& fetch) {
+  CLI::App* command =
+      app.add_subcommand("fetch-nccl", "Cache a release of NCCL, and print its path");
+  command->add_option("version", fetch.version, "Such as 2.30.7")->required();
+  command->add_option("--arch", fetch.architecture, "The nodes' architecture (this machine's)")
+      ->check(CLI::IsMember({"aarch64", "x86_64"}));
+  return command;
+}
+
 CLI::App* add_report(CLI::App& app, ReportCommand& report) {
   CLI::App* command =
       app.add_subcommand("report", "Write a run's bug-report bundle, page and posts");
@@ -343,11 +361,7 @@ ExitCode dispatch(const std::vector<std::string>& words, bool json) {
   const CLI::App* nightly_app = add_nightly(app, nightly);
 
   ResumeCommand resume;
-  CLI::App* resume_app = app.add_subcommand("resume", "Finish a run that was stopped or killed");
-  resume_app->add_option("run", resume.run, kRunHelp);
-  add_jobs(*resume_app, resume.jobs);
-  add_yes(*resume_app, resume.yes);
-  resume_app->add_flag("--at-boot", resume.at_boot)->group("");
+  const CLI::App* resume_app = add_resume(app, resume);
 
   SetupCommand setup;
   CLI::App* setup_app = add_on_nodes(
@@ -369,11 +383,7 @@ ExitCode dispatch(const std::vector<std::string>& words, bool json) {
   add_report(app, report);
 
   FetchNcclCommand fetch;
-  CLI::App* fetch_app =
-      app.add_subcommand("fetch-nccl", "Cache a release of NCCL, and print its path");
-  fetch_app->add_option("version", fetch.version, "Such as 2.30.7")->required();
-  fetch_app->add_option("--arch", fetch.architecture, "The nodes' architecture (this machine's)")
-      ->check(CLI::IsMember({"aarch64", "x86_64"}));
+  const CLI::App* fetch_app = add_fetch_nccl(app, fetch);
 
   add_json(app);
   try {

@@ -11,7 +11,8 @@ std::string completions(std::vector<std::string> words) {
       words.begin(),
       {"bash", "-c",
        R"(. "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _krepro "$1"; echo "${COMPREPLY[@]}")",
-       KREPRO_SOURCE_DIR "/packaging/completion.bash", KREPRO_BUILD_DIR "/bin/krepro"});
+       fs::path(KREPRO_SOURCE_DIR) / "packaging/completion.bash",
+       fs::path(KREPRO_BUILD_DIR) / "bin/krepro"});
   return last_line(run_command({words}, 1min).output);
 }
 
