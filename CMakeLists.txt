@@ -19,9 +19,10 @@ set(KREPRO_SANITIZE "" CACHE STRING "For -fsanitize=")
 if(KREPRO_SANITIZE)
   add_compile_options(-fsanitize=${KREPRO_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${KREPRO_SANITIZE})
+else()
+  # A sanitizer's runtime cannot be linked statically.
+  set(KREPRO_STATIC -static)
 endif()
-# A sanitizer's runtime cannot be linked statically.
-set(KREPRO_STATIC $<$<NOT:$<BOOL:${KREPRO_SANITIZE}>>:-static>)
 
 find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(fmt REQUIRED)

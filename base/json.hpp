@@ -70,8 +70,8 @@ struct adl_serializer<std::optional<Value>> {
     json = value ? krepro::Json(*value) : krepro::Json();
   }
   static void from_json(const krepro::Json& json, std::optional<Value>& value) {
-    value.reset();
-    if (!json.is_null()) json.get_to(value.emplace());
+    if (json.is_null()) return value.reset();
+    json.get_to(value.emplace());
   }
 };
 

@@ -1,3 +1,4 @@
+#include <boost/algorithm/string/predicate.hpp>
 #include <iostream>
 
 #include "base/error.hpp"
@@ -47,7 +48,7 @@ ExitCode VerifyCommand::execute(bool json) const {
   if (from) return answer_from_run(*this, json);
   RunCommand command = run;
   for (const std::string& word : words) {
-    if (!word.ends_with(".toml")) {
+    if (!boost::iends_with(word, ".toml")) {
       command.overrides.kernels.push_back(word);
     } else if (std::exchange(command.config, word)) {
       throw Error("there are two matrix files", "Name one");

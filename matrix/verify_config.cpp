@@ -40,7 +40,9 @@ void check_request(const Plan& plan, const PlanOverrides& overrides, const Verif
 Plan plan_verification(const std::optional<Config>& config, const PlanOverrides& overrides,
                        const VerifyOptions& options) {
   if (overrides.kernels.size() + overrides.qemu_kernels.size() != 1)
-    throw Error("verify takes one kernel", "Name its release or .deb, or give --qemu IMAGE");
+    throw Error(
+        "verify takes one kernel",
+        "Name its release or .deb, or give --qemu IMAGE. A matrix file's name must end in .toml");
   Settings settings = read_settings(config, overrides);
   Plan& plan = settings.plan;
   const VerifySettings& file = settings.verify;

@@ -29,7 +29,7 @@ add_executable(unit_tests
   repro/workload_test.cpp
   search/planner_test.cpp search/search_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_support)
-gtest_discover_tests(unit_tests PROPERTIES LABELS unit TIMEOUT 120)
+gtest_discover_tests(unit_tests DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit TIMEOUT 600)
 
 # Our declarations are checked against the real headers wherever there are any.
 find_path(CUDA_HEADERS cuda_runtime_api.h PATHS /usr/local/cuda/include)

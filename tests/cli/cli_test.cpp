@@ -27,6 +27,8 @@ TEST_F(Cli, BadUsageExitsTwoWithTheNextStep) {
       {{"run", "--cmdline", "kho=off"}, "--qemu"},
       {{"run", "absent.toml"}, "No such file"},
       {{"run", "--out", "/dev/null/x"}, "cannot keep a run"},
+      {{"verify", "7.0", "absent.TOML"}, "No such file"},
+      {{"verify", "7.0", "matrix.txt", "--guests", "2"}, "must end in .toml"},
       {{"resume"}, "Start one"},
       {{"report", "lastest"}, "nearest name is 'latest'"}};
   for (const auto& [arguments, hint] : cases) {

@@ -43,10 +43,10 @@ TEST(AllReduce, PassesOnTwoToEightRanksAndKeepsEachOnesLogs) {
 }
 
 TEST(AllReduce, TheCauseIsNotTheRankWhosePipeBrokeFirst) {
-  const Json trial = with_fault("enomem", 1);
-  EXPECT_EQ(gist(trial), "fail at first-collective by 1: ENOMEM");
+  const Json trial = with_fault("refusal", 1);
+  EXPECT_EQ(gist(trial), "fail at first-collective by 1: EINVAL");
   EXPECT_EQ(trial.at("call"), "ibv_create_cq");
-  EXPECT_THAT(trial.at("nccl").at("first_warning"), HasSubstr("Cannot allocate memory"));
+  EXPECT_THAT(trial.at("nccl").at("first_warning"), HasSubstr("Invalid argument"));
   EXPECT_THAT(trial.at("other_ranks").dump(), HasSubstr("rank 0, as a consequence"));
 }
 
@@ -134,9 +134,9 @@ TEST(Graph, PassesColdAndWarm) {
 
 TEST(Graph, ConnectsInsideTheCaptureOnlyWhenCold) {
   Ranks ranks(quick("graph"));
-  ranks.start_rest({{"STAND_IN_FAULT", "enomem"}, {"STAND_IN_FAULT_RANK", "1"}});
-  EXPECT_EQ(gist(ranks.trial(0, 0)), "fail at capture by 1: ENOMEM");
-  EXPECT_EQ(gist(ranks.trial(0, 1)), "fail at first-collective by 1: ENOMEM");
+  ranks.start_rest({{"STAND_IN_FAULT", "refusal"}, {"STAND_IN_FAULT_RANK", "1"}});
+  EXPECT_EQ(gist(ranks.trial(0, 0)), "fail at capture by 1: EINVAL");
+  EXPECT_EQ(gist(ranks.trial(0, 1)), "fail at first-collective by 1: EINVAL");
 }
 
 TEST(Graph, NamesTheStageThatFailed) {

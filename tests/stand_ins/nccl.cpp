@@ -102,11 +102,12 @@ class Communicator {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       pause();
     }
-    if (has("enomem")) {
+    if (has("refusal")) {
       // The peers fail first, as they may when NCCL's own thread closes its sockets.
       peers_.reset();
       std::this_thread::sleep_for(200ms);
-      throw refusal("ibv_create_cq", ENOMEM);
+      // Not ENOMEM, which is no verdict under an ordinary user's memlock limit.
+      throw refusal("ibv_create_cq", EINVAL);
     }
   }
 
