@@ -70,7 +70,9 @@ add_executable(e2e_tests
   e2e/bisect_test.cpp e2e/resume_test.cpp e2e/upgrades_test.cpp)
 target_link_libraries(e2e_tests PRIVATE test_support)
 add_dependencies(e2e_tests leak_regions)
-gtest_discover_tests(e2e_tests TEST_FILTER -*Soak.* PROPERTIES LABELS e2e TIMEOUT 1800)
+gtest_discover_tests(e2e_tests TEST_FILTER -*Soak.*:Bisection.* PROPERTIES LABELS e2e TIMEOUT 1800)
+# The longest start first, so that no core waits at the end.
+gtest_discover_tests(e2e_tests TEST_FILTER Bisection.* PROPERTIES LABELS e2e TIMEOUT 1800 COST 1000)
 gtest_discover_tests(e2e_tests TEST_FILTER *Soak.* PROPERTIES LABELS soak-bisect TIMEOUT 3600)
 
 add_executable(pair_tests

@@ -83,7 +83,7 @@ TEST(SearchPlanner, StopsAtItsBudgetWithTheRangeSoFarAndLearnsWhatABootCosts) {
   EXPECT_EQ(read_search_log(record.header.plan, record.history).costs.boot, 300s);
 }
 
-/// The second of two cells fails, and their kernels differ in 24 options and `more`.
+/// The second of two cells fails, and their kernels differ in 10 options and `more`.
 RunRecord ask_why(const BootTarget& bad, const std::string& more, const World& world,
                   std::size_t boots = 1, Backend backend = Backend::qemu) {
   RunResult run = judge(small_plan({"a=1", "b"}),
@@ -95,7 +95,7 @@ RunRecord ask_why(const BootTarget& bad, const std::string& more, const World& w
   run.header.plan.backend = backend;
   run.header.plan.ssh.nodes = {"spark1"};
   std::string config = more;
-  for (int i = 10; i < 34; ++i) config += "\nCONFIG_O" + std::to_string(i) + "=y";
+  for (int i = 10; i < 20; ++i) config += "\nCONFIG_O" + std::to_string(i) + "=y";
   return play_search(
       plan_why(kPriced, run, {run.cells[0], "CONFIG_MMU=y"}, {failing, "CONFIG_MMU=y\n" + config}),
       world);
