@@ -18,6 +18,7 @@ const Words kBootLinks = {"/boot/vmlinuz",        "/boot/vmlinuz.old", "/boot/in
                           "/initrd.img",          "/initrd.img.old"};
 
 fs::path users_custom_cfg() { return Session::file("users-custom.cfg"); }
+fs::path saved_initrds() { return Session::file("initrds"); }
 
 void write_menu(const Session& session, std::optional<GrubEntry> trial) {
   GrubEntry home = find_entry(read_file(Session::file("grub.cfg")), session.home.release).value();
@@ -49,6 +50,37 @@ GrubEntry generated_entry(const std::string& release) {
   if (auto entry = find_entry(read_file(generated), release)) return *entry;
   throw Error("grub-mkconfig makes no entry for " + release,
               "Check that " + image_of(release).string() + " is there");
+}
+
+/// False once something else has upgraded it, since its new modules need its new files.
+bool is_as_found(const Session& session, const Packages& now, const std::string& release) {
+  const std::string image = "linux-image-" + release;
+  const auto version_in = [&](const Packages& packages) {
+    return packages.contains(image) ? packages.at(image).version : "";
+  };
+  return version_in(now) == version_in(session.home.packages);
+}
+
+/// A driver's or a module's package remakes the initrds of other kernels too, such as a fallback's.
+void save_other_initrds(const Session& session) {
+  constexpr std::string_view kImage = "vmlinuz-";
+  for (const fs::path& file : list_directory("/boot")) {
+    const std::string name = file.filename();
+    if (!name.starts_with(kImage)) continue;
+    const std::string release = name.substr(kImage.size());
+    if (release != session.home.release && fs::exists(initrd_of(release)))
+      copy_durably(initrd_of(release), saved_initrds() / release);
+  }
+}
+
+void restore_other_initrds(const Session& session) {
+  const Packages now = read_packages();
+  for (const fs::path& saved : list_directory(saved_initrds())) {
+    const std::string release = saved.filename();
+    if (fs::exists(image_of(release)) && is_as_found(session, now, release) &&
+        !try_tool({"cmp", "--silent", saved, initrd_of(release)}).succeeded())
+      copy_durably(saved, initrd_of(release));
+  }
 }
 
 void restore_links(const Session& session) {
@@ -88,6 +120,7 @@ void copy_home(Session& session) {
   if (!session.has_copy) {
     copy_durably(image_of(session.home.release), kCopies / "vmlinuz");
     copy_durably(initrd_of(session.home.release), kCopies / "initrd.img");
+    save_other_initrds(session);
     make_visible_to_grub();
   }
   session.has_copy = session.boots_from_copy = true;
@@ -97,12 +130,7 @@ void copy_home(Session& session) {
 
 void mend_home(Session& session) {
   if (!session.boots_from_copy) return;
-  // Unless something else has since upgraded home, whose new modules need its new files.
-  const std::string image = "linux-image-" + session.home.release;
-  const auto version_in = [&](const Packages& packages) {
-    return packages.contains(image) ? packages.at(image).version : "";
-  };
-  if (version_in(read_packages()) == version_in(session.home.packages)) {
+  if (is_as_found(session, read_packages(), session.home.release)) {
     copy_durably(kCopies / "vmlinuz", image_of(session.home.release));
     copy_durably(kCopies / "initrd.img", initrd_of(session.home.release));
     make_visible_to_grub();
@@ -132,6 +160,7 @@ void arm_trial(const Session& session, const std::string& cmdline) {
 void restore_boot_files(Session& session) {
   mend_home(session);
   if (session.has_copy) {
+    restore_other_initrds(session);
     restore_links(session);
     // Something else ran update-grub meanwhile, so its default may be a kernel that has gone.
     if (read_file(kGrubCfg) != read_file(Session::file("grub.cfg"))) run_tool({"update-grub"});

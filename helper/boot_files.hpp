@@ -22,7 +22,8 @@ void note_boot_files(Session& session);
 /// Makes home the default, and takes back any trial that has not booted yet.
 void pin_home(const Session& session);
 
-/// From here on home boots from a copy, which no package's scripts know of.
+/// From here on home boots from a copy, which no package's scripts know of. Other kernels' initrds
+/// are saved too.
 void copy_home(Session& session);
 
 /// Once its driver is back: home gets its files back from the copy, and boots from them again.

@@ -155,9 +155,9 @@ void Pair::expect_as_found() const {
         return true;
       return std::this_thread::sleep_for(3s), false;
     }));
-    const std::string now = describe(node);
-    EXPECT_THAT(split_lines(now), testing::ElementsAreArray(split_lines(found_[node])))
-        << name_of_node(node);
+    const Finished compared = run_command(
+        {{"diff", home_.write("found", found_[node]), home_.write("now", describe(node))}}, 1min);
+    EXPECT_TRUE(compared.succeeded()) << name_of_node(node) << '\n' << compared.output;
   }
 }
 

@@ -71,7 +71,7 @@ TEST(PairUpgrades, HoldsAreLiftedOnlyForWhatWasVerifiedAndOnAllNodesOrNone) {
               HasSubstr("spark2 is not the machine"));
   EXPECT_THAT(
       refusal(
-          R"(printf 'Package: *\nPin: version 1024.*\nPin-Priority: -1\n' >/etc/apt/preferences)",
+          R"(printf 'Package: linux-*\nPin: version 1024.*\nPin-Priority: -1\n' >/etc/apt/preferences)",
           "rm /etc/apt/preferences"),
       HasSubstr("spark2: apt would not install " + pair.fixed));
   EXPECT_THAT(
