@@ -52,6 +52,15 @@ ScratchFolder ScratchFolder::temporary() {
   return {name, kAsItIs};
 }
 
+ScratchFolder ScratchFolder::temporary_if_room() {
+  try {
+    return temporary();
+  } catch (const std::system_error& error) {
+    if (error.code().value() != ENOSPC && error.code().value() != EDQUOT) throw;
+    return {{}, kAsItIs};
+  }
+}
+
 std::string read_part(const fs::path& path, std::size_t offset, std::size_t size) {
   const Fd file = open_file(path, O_RDONLY);
   if (lseek(file.get(), static_cast<off_t>(offset), SEEK_SET) < 0) throw_errno(path);

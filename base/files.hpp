@@ -53,6 +53,8 @@ struct ScratchFolder {
   }
   /// A new one that only this user can enter.
   static ScratchFolder temporary();
+  /// The same, but with an empty path if the disk is full.
+  static ScratchFolder temporary_if_room();
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
   ~ScratchFolder() {

@@ -79,8 +79,8 @@ std::vector<std::string> Host::ssh(const std::vector<std::string>& options) cons
 
 Command Host::command(const std::string& script) const {
   if (is_this_machine_) return {{"sh", "-c", "cd; " + script}};
-  Command command{
-      ssh({"-T", "-o", "BatchMode=yes", "-o", "ControlMaster=no", "-S", sockets_.path / "master"})};
+  const fs::path socket = sockets_.path.empty() ? "none" : sockets_.path / "master";
+  Command command{ssh({"-T", "-o", "BatchMode=yes", "-o", "ControlMaster=no", "-S", socket})};
   command.argv.push_back(shell_line({"sh", "-c", script}));
   return command;
 }
@@ -110,7 +110,7 @@ std::optional<std::string> Host::start_master(std::chrono::seconds patience) {
 
 std::optional<std::string> Host::connect(std::chrono::seconds patience) {
   helper_.reset();
-  if (!is_this_machine_) {
+  if (!is_this_machine_ && !sockets_.path.empty()) {
     if (auto why = start_master(patience)) return why;
   }
   const Finished probe = run_command(command(kFactsScript), 30s);

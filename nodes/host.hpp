@@ -81,7 +81,8 @@ class Host {
   bool uses_agent_ = true;
   HostFacts facts_;
   Clock::duration login_time_{};
-  ScratchFolder sockets_ = ScratchFolder::temporary();
+  /// With a full disk, each command logs in by itself, so that nodes can still be sent home.
+  ScratchFolder sockets_ = ScratchFolder::temporary_if_room();
   std::unique_ptr<Child> master_;
   mutable std::unique_ptr<Child> helper_;
 };
