@@ -73,7 +73,9 @@ add_dependencies(e2e_tests leak_regions)
 gtest_discover_tests(e2e_tests TEST_FILTER -*Soak.*:Bisection.* PROPERTIES LABELS e2e TIMEOUT 1800)
 # The longest start first, so that no core waits at the end.
 gtest_discover_tests(e2e_tests TEST_FILTER Bisection.* PROPERTIES LABELS e2e TIMEOUT 1800 COST 1000)
-gtest_discover_tests(e2e_tests TEST_FILTER *Soak.* PROPERTIES LABELS soak-bisect TIMEOUT 3600)
+# One at a time, since they share the kernel's object files, and each would undo the other's.
+gtest_discover_tests(e2e_tests TEST_FILTER *Soak.*
+  PROPERTIES LABELS soak-bisect TIMEOUT 3600 RESOURCE_LOCK kernel-objects)
 
 add_executable(pair_tests
   pair/pair.cpp pair/faults_test.cpp pair/runs_test.cpp pair/upgrades_test.cpp)
