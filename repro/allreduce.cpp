@@ -12,16 +12,21 @@
 namespace repro {
 namespace {
 
-double measure_bus_bandwidth(Turn& turn, Communicator& communicator, const Arrays& arrays) {
-  constexpr int kRepeats = 10;
+double measure_bus_bandwidth(Turn& turn, Communicator& communicator, const Arrays& arrays,
+                             Clock::duration timeout) {
+  constexpr Clock::rep kMostRepeats = 10;
   turn.enter("bandwidth");
+  auto start = Clock::now();
   communicator.all_reduce(arrays);  // a new size may choose another algorithm, and connect it
   communicator.wait();
-  turn.barrier();
-  const auto start = Clock::now();
-  for (int i = 0; i < kRepeats; ++i) communicator.all_reduce(arrays);
+  // Fewer on a link so slow that they would outlast the timeout, and pass for a hang.
+  const Clock::rep fitting = timeout / 4 / (Clock::now() - start + 1ns);
+  const Clock::rep repeats =
+      std::ranges::min(turn.exchange(std::clamp<Clock::rep>(fitting, 1, kMostRepeats)));
+  start = Clock::now();
+  for (Clock::rep i = 0; i < repeats; ++i) communicator.all_reduce(arrays);
   communicator.wait();
-  return bus_bandwidth(arrays.bytes, turn.ranks(), (Clock::now() - start) / kRepeats);
+  return bus_bandwidth(arrays.bytes, turn.ranks(), (Clock::now() - start) / repeats);
 }
 
 int run(int argc, char** argv) {
@@ -46,7 +51,9 @@ int run(int argc, char** argv) {
     communicator.all_reduce(summed);
     communicator.verify(summed);
 
-    if (timed.bytes > 0) turn.trial().measured = measure_bus_bandwidth(turn, communicator, timed);
+    if (timed.bytes == 0) return;
+    turn.trial().measured =
+        measure_bus_bandwidth(turn, communicator, timed, test.options().common.timeout);
   }));
   return supervisor.finish();
 }

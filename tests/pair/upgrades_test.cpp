@@ -130,7 +130,8 @@ class NightlyNode {
     if (!copied.succeeded()) throw std::runtime_error(copied.describe());
     // A guest's clock starts again from the host's at each boot.
     pair.as_root(
-        R"sh(set -e; echo 0 >/etc/offset; systemctl unmask timers.target; rm /etc/systemd/system/timers.target.wants/*
+        R"sh(set -e; echo 0 >/etc/offset; systemctl unmask timers.target
+      cd /etc/systemd/system/timers.target.wants; rm *; touch .kept # or systemd prunes the folder
       printf '#!/bin/sh\ndate -s @$(($(date +%%s) + $(cat /etc/offset)))\n' | install /dev/stdin /usr/local/bin/shift-clock
       printf '[Unit]\nDefaultDependencies=no\nBefore=sysinit.target\n[Service]\nType=oneshot\nExecStart=/usr/local/bin/shift-clock\n[Install]\nWantedBy=sysinit.target\n' >/etc/systemd/system/clock.service
       systemctl enable clock.service)sh");

@@ -55,6 +55,10 @@ TEST(AllReduce, ARankThatCrashesFailsButOneThatIsKilledDoesNot) {
   EXPECT_EQ(gist(with_fault("killed", 125)), "error at first-collective by 1: SIGKILL");
 }
 
+TEST(AllReduce, ALinkTooSlowForTenSumsWithinTheTimeoutIsNoHang) {
+  EXPECT_GT(with_fault("slow", 0, quick("allreduce", {"--timeout=5"})).at("measured"), 0);
+}
+
 TEST(AllReduce, OneWrongValueOnOneRankFails) {
   EXPECT_THAT(with_fault("wrong-sum", 1).at("detail"), HasSubstr("value 10239 is"));
 }

@@ -97,6 +97,7 @@ class Communicator {
     if (has("crash")) raise(SIGSEGV);
     if (has("killed")) raise(SIGKILL);
     if (has("hang")) pause();
+    if (has("slow")) usleep(600'000);
     // The parent of a vfork sleeps in state D until its child ends.
     if (has("stuck") && vfork() == 0) {  // NOLINT
       prctl(PR_SET_PDEATHSIG, SIGKILL);
