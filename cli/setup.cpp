@@ -30,7 +30,8 @@ ExitCode SetupCommand::execute(bool json) const {
     if (!status.succeeded())
       throw Error("sudo gave " + status.describe(), "See its message above").at(host.name());
     if (remove) {
-      host.run("rm -rf .cache/krepro/copies", "removing krepro's programs");
+      host.run("rm -rf .cache/krepro/copies && { rmdir .cache/krepro 2>/dev/null || true; }",
+               "removing krepro's programs");
     } else {
       host.ask(LookRequest{});
     }

@@ -70,6 +70,7 @@ class Communicator {
   }
 
   void sum(const float* input, float* output, std::size_t count) {
+    if (has("slow")) usleep(600'000);
     const std::size_t chunk = ring_ ? VerbsRing::kLongestChunk : 4096;
     for (std::size_t at = 0; at < count; at += chunk) {
       const std::size_t size = std::min(chunk, count - at);
@@ -97,7 +98,6 @@ class Communicator {
     if (has("crash")) raise(SIGSEGV);
     if (has("killed")) raise(SIGKILL);
     if (has("hang")) pause();
-    if (has("slow")) usleep(600'000);
     // The parent of a vfork sleeps in state D until its child ends.
     if (has("stuck") && vfork() == 0) {  // NOLINT
       prctl(PR_SET_PDEATHSIG, SIGKILL);
