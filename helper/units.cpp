@@ -8,7 +8,6 @@
 #include <sys/reboot.h>
 
 #include <array>
-#include <thread>
 
 #include "base/interrupt.hpp"
 
@@ -51,6 +50,8 @@ KillMode=process
 
 const fs::path kKeepPackages = "/etc/apt/apt.conf.d/99krepro";
 
+constexpr std::chrono::seconds kGuardPause = 4s;
+
 /// The hardware's if it is free, and otherwise the kernel's own, which still covers user space.
 class Watchdog {
  public:
@@ -69,7 +70,7 @@ class Watchdog {
  private:
   void open_any() {
     // The hardware's driver may be a module that has yet to load.
-    constexpr int kTriesBeforeSoftdog = 20;
+    constexpr auto kTriesBeforeSoftdog = 20s / kGuardPause;
     if (++tries_ == kTriesBeforeSoftdog && find_program("modprobe"))
       run_command({{"modprobe", "softdog"}}, 20s);
     for (const char* name : {"/dev/watchdog0", "/dev/watchdog1"}) {
@@ -146,7 +147,8 @@ void guard_trial_boot() {
   Lease lease(deadline);
   Deadline force_at = Deadline::max();
   try {
-    for (;; std::this_thread::sleep_for(1s)) {
+    // A shutdown waits for this pause, and a boot competes with each program that is started.
+    for (;; pause_for(kGuardPause)) {
       if (can_start_programs()) watchdog.feed();
       if (force_at == Deadline::max() && lease.has_run_out()) {
         force_at = after(std::min<std::chrono::seconds>(deadline, 3min));
