@@ -45,6 +45,10 @@ std::string read_if_there(const fs::path& file) {
   }
 }
 
+bool is_for_lack_of_room(const std::system_error& error) {
+  return error.code().value() == ENOSPC || error.code().value() == EDQUOT;
+}
+
 ScratchFolder ScratchFolder::temporary() {
   // Not $TMPDIR, since a socket's path has at most 107 bytes.
   std::string name = "/tmp/krepro-XXXXXX";
@@ -56,7 +60,7 @@ ScratchFolder ScratchFolder::temporary_if_room() {
   try {
     return temporary();
   } catch (const std::system_error& error) {
-    if (error.code().value() != ENOSPC && error.code().value() != EDQUOT) throw;
+    if (!is_for_lack_of_room(error)) throw;
     return {{}, kAsItIs};
   }
 }

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <vector>
 
 #include "base/fd.hpp"
@@ -35,6 +36,9 @@ void write_all(int fd, std::string_view data, const std::string& name);
 
 /// Makes the folders it needs. After a power cut the file is either the old one or the new one.
 void write_file(const fs::path& path, std::string_view data);
+
+/// The disk is full, or this user's share of it.
+bool is_for_lack_of_room(const std::system_error& error);
 
 /// Takes up that much of the disk, for when it is needed.
 void reserve_file(const fs::path& path, std::size_t size);

@@ -39,17 +39,11 @@ std::optional<std::string> find_nvidia_module(const Root& root, const std::strin
 
 std::vector<InstalledKernel> find_kernels(const Root& root) {
   std::vector<InstalledKernel> kernels;
-  for (const fs::path& image : matching(root, "boot/vmlinuz-*")) {
-    const std::string release = image.filename().string().substr(std::strlen("vmlinuz-"));
-    if (contains(release, ".dpkg-") || release.ends_with(".old") || release.ends_with(".sig"))
-      continue;
+  for (const std::string& release : installed_releases(root)) {
     kernels.push_back({release,
                        try_reading([&] { return read_file(root / ("/boot/config-" + release)); }),
                        find_nvidia_module(root, release)});
   }
-  std::ranges::sort(kernels, [](const auto& a, const auto& b) {
-    return strverscmp(a.release.c_str(), b.release.c_str()) > 0;
-  });
   return kernels;
 }
 
@@ -102,6 +96,19 @@ void apply_settings(std::string_view script, ShellVariables& settings) {
 }
 
 }  // namespace
+
+std::vector<std::string> installed_releases(const Root& root) {
+  Words releases;
+  for (const fs::path& image : matching(root, "boot/vmlinuz-*")) {
+    const std::string release = image.filename().string().substr(std::strlen("vmlinuz-"));
+    if (!contains(release, ".dpkg-") && !release.ends_with(".old") && !release.ends_with(".sig"))
+      releases.push_back(release);
+  }
+  std::ranges::sort(releases, [](const std::string& a, const std::string& b) {
+    return strverscmp(a.c_str(), b.c_str()) > 0;
+  });
+  return releases;
+}
 
 BootSetup collect_boot_setup(const Root& root) {
   BootSetup boot;

@@ -34,6 +34,9 @@ struct BootSetup {
   bool is_held_by_a_run = false;
 };
 
+/// Those with an image in /boot, newest first.
+std::vector<std::string> installed_releases(const Root& root);
+
 BootSetup collect_boot_setup(const Root& root);
 
 }  // namespace krepro

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "collectors/boot_setup.hpp"
 #include "collectors/cmdline.hpp"
 #include "helper/cmdline_edit.hpp"
 
@@ -63,11 +64,7 @@ bool is_as_found(const Session& session, const Packages& now, const std::string&
 
 /// A driver's or a module's package remakes the initrds of other kernels too, such as a fallback's.
 void save_other_initrds(const Session& session) {
-  constexpr std::string_view kImage = "vmlinuz-";
-  for (const fs::path& file : list_directory("/boot")) {
-    const std::string name = file.filename();
-    if (!name.starts_with(kImage)) continue;
-    const std::string release = name.substr(kImage.size());
+  for (const std::string& release : installed_releases(Root())) {
     if (release != session.home.release && fs::exists(initrd_of(release)))
       copy_durably(initrd_of(release), saved_initrds() / release);
   }

@@ -67,7 +67,7 @@ void NightStore::put(const fs::path& file, std::string_view content) const {
     write_file(file, content);
   } catch (const std::system_error& error) {
     const std::vector<fs::path> spares = list_directory(folder_ / "spare");
-    if ((error.code().value() != ENOSPC && error.code().value() != EDQUOT) || spares.empty()) throw;
+    if (!is_for_lack_of_room(error) || spares.empty()) throw;
     // Into its own blocks. Freed, they could go to the share that only root may use.
     const Fd spare = open_file(spares.back(), O_WRONLY);
     write_all(spare.get(), content, file);
