@@ -37,9 +37,10 @@ ExitCode ExplainCommand::execute(bool json) const {
   for (const std::string& file : files.empty() ? std::vector<std::string>{"-"} : files)
     logs.push_back(read_log(file));
   const bool asks_nodes = !where.names.nodes.empty() || !where.roots.empty();
-  const Explanation explanation = explain(logs, asks_nodes ? check_named(where) : Checkup{});
+  const Checkup asked = asks_nodes ? check_named(where) : Checkup{};
+  const Explanation explanation = explain(logs, asked);
   std::cout << (json ? render_explanation_json(explanation)
-                     : render_explanation(explanation, asks_nodes, stdout_takes_colour()));
+                     : render_explanation(explanation, asked, stdout_takes_colour()));
   return exit_code_of(explanation.health);
 }
 

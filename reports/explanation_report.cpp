@@ -43,12 +43,13 @@ std::string list_for(const char* heading, const Explanation& explanation, bool c
 
 }  // namespace
 
-std::string render_explanation(const Explanation& explanation, bool asked_nodes, bool colour) {
+std::string render_explanation(const Explanation& explanation, const Checkup& asked, bool colour) {
   const Health health = explanation.health;
   const std::string word = paint(health, colour);
-  const std::string next = asked_nodes ? "Next: krepro run --nodes NODE,...\n"
-                                       : "Next: krepro explain FILE... --nodes NODE,...   # to "
-                                         "settle it from the nodes' state\n";
+  const std::string next =
+      asked.nodes.empty()
+          ? "Next: krepro explain FILE... --nodes NODE,...   # to settle it from the nodes' state\n"
+          : suggest_run_on(asked);
   if (explanation.findings.empty()) {
     return word + (health == Health::unknown
                        ? "  There is no text to read.\nNext: give it the job's output, with "

@@ -6,6 +6,7 @@
 
 #include "base/json.hpp"
 #include "nodes/host_files.hpp"
+#include "reports/findings_report.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {
@@ -217,6 +218,19 @@ TEST(Check, FindsEachFaultOfTheFabric) {
   EXPECT_THAT(alarms({&one, &two, &three}), ElementsAre("no-shared-subnet"));
   three.port("roceP2p1s0f0", "enP2p1s0f0np0", 3);
   EXPECT_THAT(alarms({&one, &two, &three}), IsEmpty());
+}
+
+TEST(Check, BothCommandsSuggestARunOnTheNodesThatWereNamed) {
+  const Spark spark;
+  std::vector<NodeFiles> nodes = {spark.read(), spark.read()};
+  nodes[0].name = "a";
+  nodes[1].name = "me@b";
+  const Checkup checkup = check_nodes(nodes);
+  LogReader log("log");
+  log.feed("NCCL WARN Call to ibv_reg_mr_iova2 failed with error Cannot allocate memory");
+  const auto names_them = HasSubstr("Next: krepro run --nodes a,me@b ");
+  EXPECT_THAT(render_checkup(checkup, false), names_them);
+  EXPECT_THAT(render_explanation(explain({log.finish()}, checkup), checkup, false), names_them);
 }
 
 TEST(Check, ANodesStateSettlesWhatALogLeavesOpen) {
