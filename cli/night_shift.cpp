@@ -183,13 +183,18 @@ class NightShift {
         const RunRecord record = read_journal(RunFolder{store_.run_folder(job)}.journal());
         if (record.header.plan.backend == Backend::ssh) {
           attempt([&] { send_home(record.header); });
-          Fleet fleet(record.header.plan.ssh);
-          for (const NodeStatus& node : look_at_nodes(fleet)) {
-            if (!node.is_home()) night_.away.push_back(node.name);
-          }
+          attempt([&] { note_who_is_away(record.header.plan.ssh); });
         }
         take_results(job, record);
       });
+    }
+  }
+
+  void note_who_is_away(const SshSettings& ssh) {
+    night_.away = ssh.nodes;  // until each is seen at home, since the look itself can fail
+    Fleet fleet(ssh);
+    for (const NodeStatus& node : look_at_nodes(fleet)) {
+      if (node.is_home()) std::erase(night_.away, node.name);
     }
   }
 

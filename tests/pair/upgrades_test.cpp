@@ -219,9 +219,10 @@ TEST(PairUpgrades, NightsOnTheTimerVerifyAKernelThatArrivesThoughTheControllerIs
 }
 
 TEST(PairUpgrades, AFullDiskAndAClosingWindowBothEndTheNightAtHome) {
-  Pair pair(1);
-  pair.as_root("rm /srv/apt/Packages; : >/srv/apt/Packages; apt-get update");
-  NightlyNode node(pair, R"(nodes = "spark1"
+  Pair pair(2);
+  for (const std::size_t each : {0U, 1U})
+    pair.as_root("rm /srv/apt/Packages; : >/srv/apt/Packages; apt-get update", each);
+  NightlyNode node(pair, R"(nodes = ["spark1", "spark2"]
 matrix.cmdline = "quiet"
 reg-mr.trials = 1
 [ssh]
@@ -243,6 +244,8 @@ command = "[ -e hang ] || exit 0; touch /tmp/now; while [ -e hang ]; do sleep 1;
   const Json full = node.await_night();
   EXPECT_EQ(full.at("state"), "stopped");
   EXPECT_THAT(full.at("reason"), HasSubstr("No space left on device"));
+  EXPECT_THAT(full.at("away"), IsEmpty());
+  EXPECT_THAT(pair.as_root("cat /proc/cmdline", 1), Not(HasSubstr("krepro.trial")));
   EXPECT_THAT(pair.as_root("cat /proc/cmdline; rm /fill.*"), Not(HasSubstr("krepro.trial")));
   EXPECT_EQ(node.as_owner(sum_of_run).output, earlier);
 
