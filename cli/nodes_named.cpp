@@ -6,6 +6,19 @@
 #include "nodes/host.hpp"
 
 namespace krepro {
+namespace {
+
+/// A word may list several, as --nodes does.
+std::vector<std::string> each_node_in(const NodeNames& names) {
+  std::vector<std::string> nodes;
+  for (const std::string& list : names.nodes) {
+    for (const std::string_view name : split(list, ", ")) add_once(nodes, std::string(name));
+  }
+  std::ranges::for_each(nodes, check_node_name);
+  return nodes;
+}
+
+}  // namespace
 
 std::optional<RunOnNodes> latest_run_on_nodes() {
   try {
@@ -21,11 +34,9 @@ std::optional<RunOnNodes> latest_run_on_nodes() {
 SshSettings find_nodes(const NodeNames& names) {
   SshSettings settings;
   if (const auto run = latest_run_on_nodes()) settings = run->record.header.plan.ssh;
-  if (names.ssh_config) settings.config = fs::absolute(expand_home(*names.ssh_config));
-  for (const std::string& name : names.nodes) check_node_name(name);
+  if (names.ssh_config) settings.config = fs::absolute(*names.ssh_config);
   if (!names.nodes.empty()) {
-    settings.nodes.clear();
-    for (const std::string& name : names.nodes) add_once(settings.nodes, name);
+    settings.nodes = each_node_in(names);
   } else if (fs::exists(kSessionFolder)) {
     if (const auto held = Host("local", "").ask(LookRequest{}).held) settings.nodes = held->nodes;
     std::ranges::replace(settings.nodes, read_value("/proc/sys/kernel/hostname"),
@@ -47,11 +58,7 @@ Checkup check_named(const NodesToCheck& where) {
   }
   SshSettings settings;
   if (where.names.ssh_config) settings.config = fs::absolute(*where.names.ssh_config);
-  for (const std::string& list : where.names.nodes) {
-    for (const std::string_view name : split(list, ", "))
-      add_once(settings.nodes, std::string(name));
-  }
-  std::ranges::for_each(settings.nodes, check_node_name);
+  settings.nodes = each_node_in(where.names);
   if (settings.nodes.empty()) settings.nodes = {"local"};
   Fleet fleet(settings);
   return check_fleet(fleet, nccl_variables());

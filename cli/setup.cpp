@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <iostream>
 
 #include "base/error.hpp"
@@ -7,6 +9,16 @@
 #include "reports/json_report.hpp"
 
 namespace krepro {
+namespace {
+
+std::string suggest_plan_for(const SshSettings& ssh) {
+  std::vector<std::string> words = {"krepro", "run", "--nodes",
+                                    fmt::format("{}", fmt::join(ssh.nodes, ","))};
+  if (!ssh.config.empty()) words.insert(words.end(), {"--ssh-config", ssh.config});
+  return "Next: " + shell_line(words) + " --kernel RELEASE --plan\n";
+}
+
+}  // namespace
 
 ExitCode SetupCommand::execute(bool json) const {
   Fleet fleet(find_nodes(names));
@@ -39,7 +51,7 @@ ExitCode SetupCommand::execute(bool json) const {
   }
   std::cout << (json     ? render_json({{"helper", remove ? "removed" : "installed"}})
                 : remove ? ""
-                         : "Next: krepro run MATRIX.toml --plan\n");
+                         : suggest_plan_for(fleet.settings()));
   return ExitCode::pass;
 }
 

@@ -52,6 +52,11 @@ TEST(Pair, RefusesBeforeChangingAnythingAndCanTestWithNoReboot) {
               HasSubstr("using the GPU"));
   EXPECT_THAT(list_directory(pair.home() / "krepro"), IsEmpty());
 
+  Child again(pair.krepro({"setup", "spark1,spark1", "--yes", "--ssh-config", ssh_config}));
+  again.send("owner\n");
+  EXPECT_TRUE(again.wait(after(10min)).value().succeeded()) << again.errors();
+  EXPECT_THAT(again.output(), StartsWith("Next: krepro run --nodes spark1 --ssh-config "));
+
   Child remove(pair.krepro({"setup", "spark1", "--remove", "--ssh-config", ssh_config}));
   remove.send("owner\n");
   EXPECT_TRUE(remove.wait(after(10min)).value().succeeded()) << remove.errors();
