@@ -95,7 +95,8 @@ Values tracked_in(const Snapshot& snapshot) {
 
 /// By their words, so that times, sizes and addresses make no line new.
 Values log_lines_of(const StoredNode& node, const std::string& release) {
-  static const RE2 kNumber(R"(\w*\d\w*)", RE2::Latin1);
+  // With its sign and padding, which also vary from boot to boot.
+  static const RE2 kNumber(R"([ -]*\w*\d\w*)", RE2::Latin1);
   Values lines;
   for (std::string_view line : split_lines(node.kernel_log)) {
     line = trim(line.substr(line.find("] ") + 1));

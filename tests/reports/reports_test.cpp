@@ -1,3 +1,4 @@
+#include "reports/differences.hpp"
 #include "reports/html.hpp"
 #include "reports/posts.hpp"
 #include "reports/reproduce.hpp"
@@ -36,6 +37,19 @@ TEST(Terminal, ARunThatHasNotBegunIsNotGreen) {
   const std::string text = render_terminal(judge_run(record_of(small_plan())), false);
   EXPECT_THAT(text, AllOf(testing::StartsWith("INCONCLUSIVE"), Not(HasSubstr("pass")),
                           Not(HasSubstr("0/"))));
+}
+
+TEST(Differences, ALogLineIsNotNewForItsNumbersAlone) {
+  const RunResult run = regression();
+  StoredNode good;
+  StoredNode bad;
+  good.kernel_log = "[1.0] clock: stable (19, 14)->(20, 6)\n[1.1] took  998 us\n";
+  bad.kernel_log = "[1.2] clock: stable (18, 15)->(21, -7)\n[1.3] took 1002 us\n[1.4] err = -12\n";
+  std::vector<std::string> lines;
+  for (const Difference& each : find_differences(run, find_contrast(run), good, bad).shown) {
+    if (each.area == Area::kernel_log) lines.push_back(each.bad);
+  }
+  EXPECT_THAT(lines, ElementsAre("err = -12"));
 }
 
 TEST(Reports, ANodesTextStaysText) {
