@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 
 namespace krepro {
 namespace {
@@ -95,6 +96,22 @@ const Offer* pick_module(const Home& home, const Offers& offers, const std::stri
   });
 }
 
+/// It names the drivers that the module is built for, since a new kernel often needs a new one.
+std::string explain_no_module(const Offers& offers, const std::string& module,
+                              const std::string& driver) {
+  Words others;
+  for (const Offer& offer : offers) {
+    if (offer.name != module) continue;
+    for (const std::string_view relation : split(offer.depends, ",")) {
+      const auto words = split(relation, " ()");
+      if (words.size() == 3 && words[0].starts_with("nvidia-kernel-common-") && words[1] == ">=")
+        add_once(others, std::string(words[2].substr(0, words[2].find('-'))));
+    }
+  }
+  return fmt::format("there is no {} for driver {}{}{}", module, driver,
+                     others.empty() ? "" : ", only for ", fmt::join(others, " and "));
+}
+
 }  // namespace
 
 std::string packaged_driver(const Packages& packages) {
@@ -157,7 +174,7 @@ Recipe choose_packages(const Home& home, const std::string& release, const std::
   }
   const std::string module = module_package(home, release, driver);
   if (!module.empty() && !add(pick_module(home, offers, release, driver))) {
-    return {.missing = fmt::format("there is no {} for driver {}", module, driver)};
+    return {.missing = explain_no_module(offers, module, driver)};
   }
   if (driver == home.driver) return recipe;
   recipe.home_loses_gpu = !module.empty() && !add(pick_module(home, offers, home.release, driver));

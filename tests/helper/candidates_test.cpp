@@ -48,6 +48,15 @@ TEST(Candidates, AKernelTakesTheModuleBuiltForTheDriverAndNotTheNewest) {
                           "linux-modules-nvidia-580-open-7.0.0-2-nvidia=2"));
 }
 
+TEST(Candidates, AKernelWithNoModuleForTheDriverNamesTheDriversThatItHas) {
+  Home home = kHome;
+  home.driver = "580.0.9";
+  EXPECT_THAT(choose_packages(home, "7.0.0-2-nvidia", home.driver, kOffers, false).missing,
+              testing::EndsWith("for driver 580.0.9, only for 580.1.020 and 580.1.02"));
+  EXPECT_THAT(choose_packages(home, "7.0.0-3-nvidia", home.driver, kOffers, true).missing,
+              testing::EndsWith("for driver 580.0.9"));
+}
+
 TEST(Candidates, AnotherBranchTakesNoMetapackageAndMayLeaveHomeWithoutAGpu) {
   const Recipe recipe = choose_packages(kHome, "7.0.0-2-nvidia", "595.84", kOffers, true);
   EXPECT_THAT(
