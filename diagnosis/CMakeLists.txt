@@ -8,5 +8,5 @@ krepro_library(diagnosis
 # Every byte of a log goes through these.
 set_source_files_properties(keywords.cpp log_rules.cpp log_scanner.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
-# Its files bring different enums' names into scope.
-set_target_properties(diagnosis PROPERTIES UNITY_BUILD OFF)
+# These bring enums' names into scope that clash with other files'.
+set_source_files_properties(catalogue.cpp wordings.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

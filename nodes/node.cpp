@@ -60,7 +60,7 @@ Finished Node::run_command(const CommandRequest& request) {
 }
 
 BugReport Node::bug_report(const BugReportRequest& request) {
-  carrier_.send(to_line(request));
+  carrier_.send(to_line(Request{request}));
   return expect<BugReport>(after(request.timeout_s + kInspectionLimit));
 }
 

@@ -29,6 +29,9 @@ add_executable(unit_tests
   repro/workload_test.cpp
   search/planner_test.cpp search/search_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_support)
+# The linker keeps its first copy of each template, and the tests' unoptimised ones are far slower.
+target_link_options(unit_tests PRIVATE
+  LINKER:--whole-archive,$<TARGET_FILE:matrix>,$<TARGET_FILE:reports>,--no-whole-archive)
 gtest_discover_tests(unit_tests DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit TIMEOUT 600)
 
 # Our declarations are checked against the real headers wherever there are any.
