@@ -96,3 +96,6 @@ if(KREPRO_SANITIZE MATCHES fuzzer)
   target_link_libraries(fuzz-parsers PRIVATE fuzzed_parsers)
   target_link_options(fuzz-parsers PRIVATE -fsanitize=fuzzer)
 endif()
+
+# clang-tidy looks for its settings above what is compiled, which is in the build folder.
+configure_file(.clang-tidy .clang-tidy COPYONLY)

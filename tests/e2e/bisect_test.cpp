@@ -47,7 +47,7 @@ Words packaged_kernels(const TempDir& folder) {
   return words;
 }
 
-TEST(Bisection, FindsThePackageThatTurnedKhoOnAndThenTheOptionAndItsCure) {
+TEST(BisectionSoak, FindsThePackageThatTurnedKhoOnAndThenTheOptionAndItsCure) {
   const TempDir home;
   EXPECT_THAT(bisect(home, packaged_kernels(home)).at("culprit"), HasSubstr("linux-image-11.deb"));
   const Json why = bisect(home, {"--from", "latest"});
