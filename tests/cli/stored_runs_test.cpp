@@ -1,0 +1,74 @@
+// What a released krepro stored must open, whole, in every later release.
+//
+// stored.tar.xz is the work of krepro 0.2.0 on real kernels: its store, a bundle, a node's record
+// of holds, and in printed/ the JSON that it gave for each run. It never changes. The files beside
+// it are today's wording of those runs.
+#include "base/json.hpp"
+#include "tests/support/support.hpp"
+
+namespace krepro {
+namespace {
+
+const fs::path kFormatOne = KREPRO_SOURCE_DIR "/tests/data/format-1";
+
+/// A later release may add members.
+void expect_kept(const Json& released, const Json& today) {
+  const Json values = today.flatten();
+  const Json kept = released.flatten();
+  for (const auto& [pointer, value] : kept.items()) {
+    if (pointer == "/run" || pointer == "/page" || pointer == "/history") continue;
+    EXPECT_EQ(values.value(pointer, Json("absent")), value) << pointer;
+  }
+}
+
+class FormatOne : public testing::Test {
+ protected:
+  void SetUp() override { unpack(kFormatOne / "stored.tar.xz"); }
+
+  void unpack(const fs::path& archive) const {
+    ASSERT_TRUE(run_command({{"tar", "-xf", archive, "-C", home.path()}}, 1min).succeeded());
+  }
+  Json printed(const std::string& name) const {
+    return parse_json(read_file(home / "printed" / (name + ".json")));
+  }
+  std::string id_of(const std::string& name) const {
+    return fs::path(printed(name).at("run").get<std::string>()).filename();
+  }
+  Json json_of(std::vector<std::string> words) const {
+    words.emplace_back("--json");
+    return parse_json(run_krepro(home, words).output);
+  }
+
+  TempDir home;
+};
+
+TEST_F(FormatOne, EachKindOfRunGivesAllThatItGaveThen) {
+  for (const std::string name : {"single", "matrix", "ssh", "why", "verify"}) {
+    SCOPED_TRACE(name);
+    const std::string id = id_of(name);
+    expect_kept(printed(name), json_of({"resume", id}));
+    const std::string shown = run_krepro(home, {"resume", id}).output;
+    EXPECT_EQ(shown.substr(0, shown.find("Next:")), read_file(kFormatOne / (name + ".txt")));
+    unpack(
+        json_of({"report", id, "--no-mask", "--out", home.path()}).at("bundle").get<std::string>());
+    EXPECT_EQ(read_file(home / ("krepro-" + id) / "summary.md"),
+              read_file(kFormatOne / (name + ".md")));
+  }
+}
+
+TEST_F(FormatOne, ANightGivesAllThatItGaveThen) {
+  expect_kept(printed("nights"), json_of({"nightly", "log"}));
+}
+
+TEST_F(FormatOne, ABundleGivesItsOwnResultsAndAReproducerInOneFile) {
+  unpack(home / "bundle.tar");
+  const fs::path bundle = home / ("krepro-" + id_of("matrix"));
+  expect_kept(parse_json(read_file(bundle / "results.json")), json_of({"resume", bundle}));
+  const fs::path posts =
+      json_of({"report", bundle, "--out", home / "again"}).at("posts").get<std::string>();
+  EXPECT_THAT(read_file(posts / "reg_mr.cpp.txt"),
+              AllOf(HasSubstr("class Buffer"), Not(HasSubstr("#include \""))));
+}
+
+}  // namespace
+}  // namespace krepro
