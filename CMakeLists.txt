@@ -41,13 +41,11 @@ include(cmake/Helpers.cmake)
 include(cmake/Precompile.cmake)
 
 # In the order that data flows. Each may use only those before it.
-foreach(folder base masking search repro collectors diagnosis agent helper lab nodes matrix nightly
-               reports cli packaging)
+foreach(folder base repro collectors diagnosis nodes planners matrix nightly reports cli lab packaging)
   add_subdirectory(${folder})
 endforeach()
 
 if(KREPRO_TESTS)
   enable_testing()
   add_subdirectory(tests)
-  add_subdirectory(bench)
 endif()

@@ -4,8 +4,8 @@
 #include "matrix/own_runs.hpp"
 #include "matrix/search_candidates.hpp"
 #include "matrix/search_config.hpp"
-#include "reports/contrast.hpp"
-#include "reports/stored_node.hpp"
+#include "reports/analysis/contrast.hpp"
+#include "reports/analysis/stored_node.hpp"
 
 namespace krepro {
 namespace {

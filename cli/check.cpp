@@ -2,8 +2,8 @@
 
 #include "cli/drive.hpp"
 #include "cli/nodes_named.hpp"
-#include "reports/findings_report.hpp"
-#include "reports/next_steps.hpp"
+#include "reports/findings/findings_report.hpp"
+#include "reports/nodes/next_steps.hpp"
 
 namespace krepro {
 namespace {

@@ -9,12 +9,12 @@
 #include "base/interrupt.hpp"
 #include "cli/progress.hpp"
 #include "matrix/backend.hpp"
-#include "nodes/dependence.hpp"
-#include "reports/holds_report.hpp"
-#include "reports/json_report.hpp"
-#include "reports/next_line.hpp"
-#include "reports/next_steps.hpp"
-#include "reports/terminal.hpp"
+#include "nodes/ssh/dependence.hpp"
+#include "reports/nodes/holds_report.hpp"
+#include "reports/nodes/next_steps.hpp"
+#include "reports/render/json_report.hpp"
+#include "reports/render/terminal.hpp"
+#include "reports/text/next_line.hpp"
 
 namespace krepro {
 namespace {

@@ -4,7 +4,7 @@
 #include "cli/commands.hpp"
 #include "matrix/run_store.hpp"
 #include "matrix/verdict.hpp"
-#include "nodes/holds.hpp"
+#include "nodes/ssh/holds.hpp"
 
 namespace krepro {
 

@@ -3,9 +3,9 @@
 #include "base/error.hpp"
 #include "cli/drive.hpp"
 #include "cli/nodes_named.hpp"
-#include "diagnosis/log_files.hpp"
-#include "reports/findings_report.hpp"
-#include "reports/next_steps.hpp"
+#include "diagnosis/logs/log_files.hpp"
+#include "reports/findings/findings_report.hpp"
+#include "reports/nodes/next_steps.hpp"
 
 namespace krepro {
 

@@ -2,9 +2,9 @@
 
 #include "base/error.hpp"
 #include "cli/commands.hpp"
-#include "lab/architecture.hpp"
-#include "nodes/nccl_wheel.hpp"
-#include "reports/json_report.hpp"
+#include "nodes/cluster/architecture.hpp"
+#include "nodes/cluster/nccl_wheel.hpp"
+#include "reports/render/json_report.hpp"
 
 namespace krepro {
 

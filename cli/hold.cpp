@@ -4,8 +4,8 @@
 #include "cli/drive.hpp"
 #include "cli/nodes_named.hpp"
 #include "matrix/checkup.hpp"
-#include "reports/holds_report.hpp"
-#include "reports/json_report.hpp"
+#include "reports/nodes/holds_report.hpp"
+#include "reports/render/json_report.hpp"
 
 namespace krepro {
 

@@ -4,7 +4,7 @@
 
 #include "base/interrupt.hpp"
 #include "cli/drive.hpp"
-#include "reports/json_report.hpp"
+#include "reports/render/json_report.hpp"
 
 namespace krepro {
 namespace {

@@ -11,9 +11,9 @@
 #include "nightly/results.hpp"
 #include "nightly/retry.hpp"
 #include "nightly/timer.hpp"
-#include "reports/next_steps.hpp"
 #include "reports/night_history.hpp"
-#include "reports/terminal.hpp"
+#include "reports/nodes/next_steps.hpp"
+#include "reports/render/terminal.hpp"
 
 namespace krepro {
 namespace {

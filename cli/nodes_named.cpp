@@ -4,7 +4,7 @@
 #include "diagnosis/support_report.hpp"
 #include "matrix/checkup.hpp"
 #include "matrix/config_ssh.hpp"
-#include "nodes/host.hpp"
+#include "nodes/ssh/host.hpp"
 
 namespace krepro {
 namespace {

@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "matrix/planner.hpp"
-#include "reports/search_report.hpp"
+#include "reports/render/search_report.hpp"
 
 namespace krepro {
 namespace {

@@ -3,10 +3,10 @@
 #include "cli/drive.hpp"
 #include "cli/run_origin.hpp"
 #include "matrix/own_runs.hpp"
-#include "reports/bundle.hpp"
-#include "reports/json_report.hpp"
-#include "reports/next_line.hpp"
-#include "reports/terminal.hpp"
+#include "reports/bundle/bundle.hpp"
+#include "reports/render/json_report.hpp"
+#include "reports/render/terminal.hpp"
+#include "reports/text/next_line.hpp"
 
 namespace krepro {
 

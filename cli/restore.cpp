@@ -5,9 +5,9 @@
 #include "cli/nodes_named.hpp"
 #include "matrix/own_runs.hpp"
 #include "matrix/planner.hpp"
-#include "nodes/fleet.hpp"
-#include "reports/next_steps.hpp"
-#include "reports/status.hpp"
+#include "nodes/ssh/fleet.hpp"
+#include "reports/nodes/next_steps.hpp"
+#include "reports/nodes/status.hpp"
 
 namespace krepro {
 namespace {

@@ -4,9 +4,9 @@
 #include "cli/run_origin.hpp"
 #include "matrix/lifting.hpp"
 #include "matrix/planner.hpp"
-#include "reports/json_report.hpp"
-#include "reports/status.hpp"
-#include "reports/terminal.hpp"
+#include "reports/nodes/status.hpp"
+#include "reports/render/json_report.hpp"
+#include "reports/render/terminal.hpp"
 
 namespace krepro {
 std::optional<Config> RunCommand::read_file() const {

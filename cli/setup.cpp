@@ -2,15 +2,15 @@
 
 #include <iostream>
 
-#include "base/archive.hpp"
+#include "base/archive/archive.hpp"
 #include "base/error.hpp"
 #include "cli/drive.hpp"
 #include "cli/nodes_named.hpp"
-#include "lab/architecture.hpp"
-#include "nodes/fleet.hpp"
-#include "reports/holds_report.hpp"
-#include "reports/json_report.hpp"
-#include "reports/next_steps.hpp"
+#include "nodes/cluster/architecture.hpp"
+#include "nodes/ssh/fleet.hpp"
+#include "reports/nodes/holds_report.hpp"
+#include "reports/nodes/next_steps.hpp"
+#include "reports/render/json_report.hpp"
 
 namespace krepro {
 namespace {

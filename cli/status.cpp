@@ -1,4 +1,4 @@
-#include "reports/status.hpp"
+#include "reports/nodes/status.hpp"
 
 #include <iostream>
 
@@ -6,7 +6,7 @@
 #include "cli/drive.hpp"
 #include "cli/nodes_named.hpp"
 #include "matrix/planner.hpp"
-#include "reports/next_steps.hpp"
+#include "reports/nodes/next_steps.hpp"
 
 namespace krepro {
 namespace {

@@ -6,7 +6,7 @@
 #include "matrix/lifting.hpp"
 #include "matrix/own_runs.hpp"
 #include "matrix/planner.hpp"
-#include "reports/holds_report.hpp"
+#include "reports/nodes/holds_report.hpp"
 
 namespace krepro {
 namespace {

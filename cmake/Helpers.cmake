@@ -1,5 +1,6 @@
 # krepro looks for the programs that run on nodes here, relative to itself.
 set(KREPRO_NODE_PROGRAMS ${PROJECT_BINARY_DIR}/libexec/krepro)
+add_custom_target(node_programs)
 
 # Lets `target`, and whatever links it, include "<this folder>/x.hpp". The source root is on no
 # include path, so an include of a folder that a target does not link fails to compile.
@@ -11,19 +12,24 @@ function(krepro_expose_folder target scope)
   target_include_directories(${target} ${scope} ${root})
 endfunction()
 
+# A library of every .cpp file directly in FOLDERS, but for a program's main.cpp.
 function(krepro_library target)
-  cmake_parse_arguments(arg "" "" "SOURCES;USES;PRIVATELY" ${ARGN})
-  add_library(${target} STATIC ${arg_SOURCES})
+  cmake_parse_arguments(arg "" "" "FOLDERS;USES;PRIVATELY" ${ARGN})
+  list(TRANSFORM arg_FOLDERS APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${target} STATIC ${sources})
   krepro_expose_folder(${target} PUBLIC)
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATELY})
   krepro_reuse_headers(${target} library_headers)
 endfunction()
 
 # Defines std::span<const EmbeddedFile> krepro::<function>() in `target`, for the given text files.
-function(krepro_embed target function)
+# Each is named by its path from `folder`.
+function(krepro_embed target function folder)
   set(entries "")
-  foreach(file ${ARGN})
-    get_filename_component(name ${file} NAME)
+  foreach(name ${ARGN})
+    set(file ${folder}/${name})
     file(READ ${file} content)
     string(APPEND entries "{\"${name}\", R\"embedded(${content})embedded\"},\n")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
@@ -39,4 +45,16 @@ function(krepro_node_program target source)
   target_link_options(${target} PRIVATE
     -static-libstdc++ -static-libgcc LINKER:--gc-sections $<$<CONFIG:Release>:-s>)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KREPRO_NODE_PROGRAMS})
+  add_dependencies(node_programs ${target})
+  install(TARGETS ${target} DESTINATION libexec/krepro)
+endfunction()
+
+# One that needs nothing of the node's at all.
+function(krepro_static_program target source library)
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE ${library})
+  target_link_options(${target} PRIVATE ${KREPRO_STATIC} LINKER:--gc-sections $<$<CONFIG:Release>:-s>)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KREPRO_NODE_PROGRAMS})
+  add_dependencies(node_programs ${target})
+  install(TARGETS ${target} DESTINATION libexec/krepro)
 endfunction()

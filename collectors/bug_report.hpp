@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "collectors/reading.hpp"
+#include "base/reading.hpp"
 
 namespace krepro {
 

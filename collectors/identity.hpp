@@ -1,7 +1,7 @@
 #pragma once
 
-#include "collectors/reading.hpp"
-#include "collectors/root.hpp"
+#include "base/reading.hpp"
+#include "base/root.hpp"
 
 namespace krepro {
 

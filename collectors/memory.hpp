@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "collectors/reading.hpp"
-#include "collectors/root.hpp"
+#include "base/reading.hpp"
+#include "base/root.hpp"
 
 namespace krepro {
 

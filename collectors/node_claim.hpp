@@ -3,7 +3,7 @@
 // those that the same user holds count.
 #pragma once
 
-#include "collectors/root.hpp"
+#include "base/root.hpp"
 
 namespace krepro {
 

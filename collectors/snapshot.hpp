@@ -4,8 +4,8 @@
 #include "collectors/kernel_log.hpp"
 #include "collectors/memlock.hpp"
 #include "collectors/memory.hpp"
-#include "collectors/rdma_devices.hpp"
-#include "collectors/rdma_tracker.hpp"
+#include "collectors/rdma/devices.hpp"
+#include "collectors/rdma/tracker.hpp"
 #include "collectors/setup.hpp"
 
 namespace krepro {

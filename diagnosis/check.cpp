@@ -2,11 +2,11 @@
 
 #include <array>
 
-#include "diagnosis/catalogue.hpp"
-#include "diagnosis/kernel_failure.hpp"
-#include "diagnosis/log_reader.hpp"
-#include "diagnosis/node_rules.hpp"
-#include "diagnosis/version_rules.hpp"
+#include "diagnosis/findings/catalogue.hpp"
+#include "diagnosis/findings/kernel_failure.hpp"
+#include "diagnosis/logs/log_reader.hpp"
+#include "diagnosis/node/node_rules.hpp"
+#include "diagnosis/node/version_rules.hpp"
 
 namespace krepro {
 namespace {

@@ -1,9 +1,9 @@
 // All the rules on nodes as they are now, with no test run.
 #pragma once
 
-#include "diagnosis/fabric_rules.hpp"
-#include "diagnosis/next_boot.hpp"
-#include "diagnosis/package_rules.hpp"
+#include "diagnosis/node/fabric_rules.hpp"
+#include "diagnosis/node/next_boot.hpp"
+#include "diagnosis/node/package_rules.hpp"
 
 namespace krepro {
 

@@ -1,9 +1,9 @@
 // From all that some logs and nodes show, to the root cause and what only follows from it.
 #pragma once
 
-#include "diagnosis/catalogue.hpp"
 #include "diagnosis/check.hpp"
-#include "diagnosis/log_reader.hpp"
+#include "diagnosis/findings/catalogue.hpp"
+#include "diagnosis/logs/log_reader.hpp"
 
 namespace krepro {
 

@@ -5,8 +5,8 @@
 
 #include <fstream>
 
+#include "base/archive/file_walk.hpp"
 #include "base/error.hpp"
-#include "base/file_walk.hpp"
 #include "diagnosis/tool_output.hpp"
 
 namespace krepro {

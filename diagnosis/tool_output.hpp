@@ -4,7 +4,7 @@
 #include <map>
 
 #include "collectors/kernel_log.hpp"
-#include "collectors/rdma_devices.hpp"
+#include "collectors/rdma/devices.hpp"
 
 namespace krepro {
 

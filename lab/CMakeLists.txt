@@ -1,8 +1,3 @@
-krepro_library(lab
-  SOURCES guest_kernel.cpp initramfs.cpp kernel_image.cpp kernel_modules.cpp
-  USES base_archive)
-krepro_embed(lab guest_scripts ${CMAKE_CURRENT_SOURCE_DIR}/guest-init)
-
 # krepro bisect builds kernels with these, and looks for them relative to itself.
 file(GLOB builder CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} build-kernel fetch-source config/*)
 foreach(file ${builder})

@@ -1,15 +1,15 @@
 #include "matrix/backend.hpp"
 
-#include "base/archive.hpp"
+#include "base/archive/archive.hpp"
 #include "base/error.hpp"
-#include "lab/architecture.hpp"
 #include "matrix/planner.hpp"
 #include "matrix/preflight.hpp"
 #include "matrix/verifier.hpp"
-#include "nodes/commands.hpp"
-#include "nodes/local.hpp"
-#include "nodes/nccl_wheel.hpp"
-#include "nodes/qemu.hpp"
+#include "nodes/cluster/architecture.hpp"
+#include "nodes/cluster/nccl_wheel.hpp"
+#include "nodes/commands/command_cluster.hpp"
+#include "nodes/local/local_cluster.hpp"
+#include "nodes/qemu/qemu_lab.hpp"
 
 namespace krepro {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "diagnosis/catalogue.hpp"
-#include "diagnosis/kernel_failure.hpp"
-#include "diagnosis/log_reader.hpp"
+#include "diagnosis/findings/catalogue.hpp"
+#include "diagnosis/findings/kernel_failure.hpp"
+#include "diagnosis/logs/log_reader.hpp"
 #include "matrix/evidence.hpp"
 #include "matrix/joint_trials.hpp"
 #include "matrix/node_names.hpp"

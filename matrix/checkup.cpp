@@ -1,7 +1,7 @@
 #include "matrix/checkup.hpp"
 
 #include "base/error.hpp"
-#include "nodes/host_files.hpp"
+#include "nodes/ssh/host_files.hpp"
 
 namespace krepro {
 namespace {

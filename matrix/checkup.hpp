@@ -1,7 +1,7 @@
 #pragma once
 
 #include "diagnosis/check.hpp"
-#include "nodes/fleet.hpp"
+#include "nodes/ssh/fleet.hpp"
 
 namespace krepro {
 

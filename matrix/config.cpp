@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "base/archive.hpp"
-#include "collectors/cmdline.hpp"
-#include "helper/cmdline_edit.hpp"
-#include "lab/guest_kernel.hpp"
+#include "base/archive/archive.hpp"
+#include "collectors/boot/cmdline.hpp"
+#include "collectors/boot/cmdline_edit.hpp"
 #include "matrix/config_ssh.hpp"
 #include "matrix/config_tests.hpp"
 #include "matrix/config_upgrade_keys.hpp"
+#include "nodes/qemu/guest_kernel.hpp"
 
 namespace krepro {
 namespace {

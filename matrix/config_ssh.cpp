@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include "base/archive.hpp"
-#include "collectors/cmdline.hpp"
-#include "helper/candidates.hpp"
-#include "lab/guest_kernel.hpp"
+#include "base/archive/archive.hpp"
+#include "collectors/boot/cmdline.hpp"
+#include "nodes/helper/rules/candidates.hpp"
+#include "nodes/qemu/guest_kernel.hpp"
 
 namespace krepro {
 

@@ -4,7 +4,7 @@
 #include <re2/re2.h>
 
 #include "matrix/config.hpp"
-#include "nodes/nccl_wheel.hpp"
+#include "nodes/cluster/nccl_wheel.hpp"
 
 namespace krepro {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include "helper/cmdline_edit.hpp"
+#include "collectors/boot/cmdline_edit.hpp"
 #include "matrix/config_ssh.hpp"
 #include "matrix/config_upgrade_keys.hpp"
 

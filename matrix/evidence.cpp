@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "helper/cmdline_edit.hpp"
+#include "collectors/boot/cmdline_edit.hpp"
 
 namespace krepro {
 namespace {

@@ -5,9 +5,9 @@
 #include <boost/algorithm/hex.hpp>
 
 #include "base/json.hpp"
-#include "diagnosis/node_rules.hpp"
+#include "diagnosis/node/node_rules.hpp"
 #include "matrix/kernel_builds.hpp"
-#include "nodes/fleet.hpp"
+#include "nodes/ssh/fleet.hpp"
 
 namespace krepro {
 namespace {

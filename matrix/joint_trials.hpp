@@ -1,8 +1,8 @@
 // A trial that ranks take together counts once, however many of them report it.
 #pragma once
 
-#include "agent/test.hpp"
-#include "agent/trial.hpp"
+#include "collectors/trial.hpp"
+#include "nodes/agent/test.hpp"
 
 namespace krepro {
 

@@ -6,7 +6,7 @@
 
 #include <iostream>
 
-#include "base/archive.hpp"
+#include "base/archive/archive.hpp"
 #include "base/interrupt.hpp"
 #include "base/new_file.hpp"
 

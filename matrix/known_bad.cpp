@@ -1,6 +1,6 @@
 #include "matrix/known_bad.hpp"
 
-#include "collectors/package_names.hpp"
+#include "collectors/packages/package_names.hpp"
 #include "matrix/kernel_builds.hpp"
 
 namespace krepro {

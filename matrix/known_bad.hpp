@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "helper/protocol.hpp"
 #include "matrix/plan.hpp"
+#include "nodes/helper/protocol/protocol.hpp"
 
 namespace krepro {
 

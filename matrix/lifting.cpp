@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "helper/cmdline_edit.hpp"
+#include "collectors/boot/cmdline_edit.hpp"
 
 namespace krepro {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "matrix/verdict.hpp"
-#include "nodes/holds.hpp"
+#include "nodes/ssh/holds.hpp"
 
 namespace krepro {
 

@@ -3,9 +3,9 @@
 
 #include "matrix/search_plan.hpp"
 #include "matrix/verification.hpp"
-#include "nodes/cluster.hpp"
-#include "nodes/qemu_settings.hpp"
-#include "nodes/ssh_settings.hpp"
+#include "nodes/cluster/cluster.hpp"
+#include "nodes/cluster/qemu_settings.hpp"
+#include "nodes/cluster/ssh_settings.hpp"
 
 namespace krepro {
 

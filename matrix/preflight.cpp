@@ -6,9 +6,9 @@
 #include "base/error.hpp"
 #include "matrix/checkup.hpp"
 #include "matrix/known_bad.hpp"
-#include "nodes/dependence.hpp"
-#include "nodes/nccl_wheel.hpp"
-#include "nodes/releases.hpp"
+#include "nodes/cluster/nccl_wheel.hpp"
+#include "nodes/ssh/dependence.hpp"
+#include "nodes/ssh/releases.hpp"
 
 namespace krepro {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "matrix/plan.hpp"
-#include "nodes/ssh.hpp"
+#include "nodes/ssh/ssh_cluster.hpp"
 
 namespace krepro {
 

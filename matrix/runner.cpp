@@ -5,7 +5,7 @@
 
 #include "base/interrupt.hpp"
 #include "matrix/executor.hpp"
-#include "nodes/fleet.hpp"
+#include "nodes/ssh/fleet.hpp"
 
 namespace krepro {
 namespace {

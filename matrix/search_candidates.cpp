@@ -5,11 +5,11 @@
 
 #include "base/debian_version.hpp"
 #include "base/error.hpp"
-#include "collectors/package_names.hpp"
-#include "lab/architecture.hpp"
-#include "nodes/fleet.hpp"
-#include "nodes/nccl_wheel.hpp"
-#include "nodes/releases.hpp"
+#include "collectors/packages/package_names.hpp"
+#include "nodes/cluster/architecture.hpp"
+#include "nodes/cluster/nccl_wheel.hpp"
+#include "nodes/ssh/fleet.hpp"
+#include "nodes/ssh/releases.hpp"
 
 namespace krepro {
 namespace {

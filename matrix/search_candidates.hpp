@@ -2,7 +2,7 @@
 #pragma once
 
 #include "matrix/config.hpp"
-#include "nodes/host.hpp"
+#include "nodes/ssh/host.hpp"
 
 namespace krepro {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "matrix/history.hpp"
-#include "search/question.hpp"
+#include "planners/bisect/model/question.hpp"
 
 namespace krepro {
 

@@ -1,8 +1,8 @@
 // What a bisection is to search. It is part of the plan, and so of the journal's format.
 #pragma once
 
-#include "nodes/commands.hpp"
-#include "search/lineage.hpp"
+#include "nodes/commands/command_cluster.hpp"
+#include "planners/bisect/model/lineage.hpp"
 
 namespace krepro {
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "collectors/cmdline.hpp"
+#include "collectors/boot/cmdline.hpp"
 #include "diagnosis/option_switches.hpp"
 #include "matrix/searcher.hpp"
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "matrix/search_log.hpp"
-#include "search/assessment.hpp"
+#include "planners/bisect/model/assessment.hpp"
 
 namespace krepro {
 

@@ -1,8 +1,8 @@
 // The journal's vocabulary. A visit is one boot of one cell: its boot, its tests and its way home.
 #pragma once
 
-#include "diagnosis/fabric_rules.hpp"
-#include "diagnosis/kho.hpp"
+#include "diagnosis/node/fabric_rules.hpp"
+#include "diagnosis/regressions/kho.hpp"
 #include "matrix/plan.hpp"
 
 namespace krepro {

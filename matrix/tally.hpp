@@ -1,7 +1,7 @@
 #pragma once
 
-#include "agent/test.hpp"
-#include "agent/trial.hpp"
+#include "collectors/trial.hpp"
+#include "nodes/agent/test.hpp"
 
 namespace krepro {
 

@@ -1,7 +1,7 @@
 // What `krepro verify` is to show. It is part of the plan, and so of the journal's format.
 #pragma once
 
-#include "nodes/cluster.hpp"
+#include "nodes/cluster/cluster.hpp"
 
 namespace krepro {
 

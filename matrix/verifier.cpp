@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/lists.hpp"
-#include "helper/cmdline_edit.hpp"
+#include "collectors/boot/cmdline_edit.hpp"
 #include "matrix/slowdown.hpp"
 #include "matrix/standing.hpp"
 

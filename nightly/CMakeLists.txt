@@ -1,4 +1,1 @@
-krepro_library(nightly
-  SOURCES agenda.cpp boot_risk.cpp news.cpp night.cpp night_store.cpp results.cpp retry.cpp speed.cpp
-          timer.cpp window.cpp
-  USES matrix)
+krepro_library(nightly FOLDERS . USES matrix)

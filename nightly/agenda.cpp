@@ -3,8 +3,8 @@
 #include "base/debian_version.hpp"
 #include "base/error.hpp"
 #include "matrix/verify_config.hpp"
-#include "nodes/nccl_wheel.hpp"
-#include "nodes/releases.hpp"
+#include "nodes/cluster/nccl_wheel.hpp"
+#include "nodes/ssh/releases.hpp"
 
 namespace krepro {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "matrix/config.hpp"
 #include "nightly/night.hpp"
-#include "nodes/host.hpp"
+#include "nodes/ssh/host.hpp"
 
 namespace krepro {
 

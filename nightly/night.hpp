@@ -2,9 +2,9 @@
 // that the history is made from.
 #pragma once
 
-#include "agent/test.hpp"
 #include "matrix/config_upgrades.hpp"
-#include "nodes/cluster.hpp"
+#include "nodes/agent/test.hpp"
+#include "nodes/cluster/cluster.hpp"
 
 namespace krepro {
 

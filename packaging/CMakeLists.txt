@@ -1,7 +1,5 @@
 # krepro finds its other files relative to itself, so these folders are not for the builder to choose.
 install(TARGETS krepro DESTINATION bin)
-install(TARGETS krepro-agent krepro-helper reg-mr allreduce graph fabric workload
-  DESTINATION libexec/krepro)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/krepro DESTINATION share USE_SOURCE_PERMISSIONS)
 install(FILES krepro.1 DESTINATION share/man/man1)
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME krepro)

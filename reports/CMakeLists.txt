@@ -1,13 +1,9 @@
-krepro_library(reports
-  SOURCES account.cpp bundle.cpp cell_report.cpp checkup_report.cpp contrast.cpp differences.cpp
-          document.cpp enclosures.cpp explanation_report.cpp form.cpp holds_report.cpp html.cpp
-          json_report.cpp matrix_table.cpp memory_plot.cpp next_steps.cpp night_history.cpp
-          overview.cpp posts.cpp
-          reproduce.cpp search_report.cpp staging.cpp status.cpp stored_node.cpp summary.cpp
-          terminal.cpp verification_report.cpp config_document.cpp sharing.cpp
+krepro_library(masking FOLDERS masking USES base PRIVATELY PkgConfig::re2)
+
+krepro_library(reports FOLDERS . analysis bundle findings nodes render text
   USES masking nightly
   PRIVATELY PkgConfig::re2 PkgConfig::tomlplusplus)
-target_include_directories(reports SYSTEM PRIVATE ${MUSTACHE_HEADERS})
+target_include_directories(reports SYSTEM PUBLIC ${MUSTACHE_HEADERS})
 
-file(GLOB page_templates CONFIGURE_DEPENDS page/*)
-krepro_embed(reports page_templates ${page_templates})
+file(GLOB templates CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/page page/*)
+krepro_embed(reports page_templates ${CMAKE_CURRENT_SOURCE_DIR}/page ${templates})

@@ -6,7 +6,7 @@
 
 #include "base/json.hpp"
 #include "nightly/retry.hpp"
-#include "reports/templates.hpp"
+#include "reports/text/templates.hpp"
 
 namespace krepro {
 namespace {

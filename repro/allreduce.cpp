@@ -7,7 +7,7 @@
 // NCCL registers its buffers with the NIC at a communicator's first collective, and never again.
 // So each trial has a communicator of its own, and a pass needs proof that RDMA carried the data.
 
-#include "nccl_test.hpp"
+#include "nccl/nccl_test.hpp"
 
 namespace repro {
 namespace {

@@ -7,9 +7,9 @@
 // Its buffers can move out of CMA, so it passes on a kernel that fails NCCL's. That rules out the
 // cables, the addresses and the NICs.
 
-#include "program.hpp"
-#include "ranked.hpp"
-#include "wiring.hpp"
+#include "ranks/ranked.hpp"
+#include "ranks/wiring.hpp"
+#include "system/program.hpp"
 
 namespace repro {
 namespace {

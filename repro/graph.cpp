@@ -7,7 +7,7 @@
 // In the batch "cold", NCCL makes its first connection, and so registers memory, inside the
 // capture. In "warm", an ordinary collective has done that before, as in most servers.
 
-#include "nccl_test.hpp"
+#include "nccl/nccl_test.hpp"
 
 namespace repro {
 namespace {

@@ -11,10 +11,10 @@
 #include <sched.h>
 #include <sys/resource.h>
 
-#include "buffer.hpp"
-#include "device.hpp"
-#include "options.hpp"
-#include "refusal.hpp"
+#include "harness/device.hpp"
+#include "harness/options.hpp"
+#include "harness/refusal.hpp"
+#include "memory/buffer.hpp"
 
 namespace repro {
 namespace {

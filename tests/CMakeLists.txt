@@ -8,7 +8,7 @@ endif()
 
 add_library(test_support STATIC support/ranks.cpp support/support.cpp)
 krepro_expose_folder(test_support PUBLIC)
-target_link_libraries(test_support PUBLIC lab repro GTest::gmock GTest::gtest_main)
+target_link_libraries(test_support PUBLIC base_archive repro GTest::gmock GTest::gtest_main)
 target_compile_options(test_support PUBLIC -O0)
 target_compile_definitions(test_support PUBLIC
   KREPRO_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
@@ -17,7 +17,7 @@ krepro_reuse_headers(test_support test_headers)
 
 # What tests run: the reproducers with their stand-ins, and all of krepro.
 add_custom_target(tested_reproducers)
-add_dependencies(tested_reproducers reg-mr allreduce graph fabric workload gpu-test-files)
+add_dependencies(tested_reproducers reproducers workload gpu-test-files)
 add_custom_target(tested_programs)
 add_dependencies(tested_programs krepro tested_reproducers)
 
@@ -28,7 +28,7 @@ find_path(CUDA_HEADERS cuda_runtime_api.h PATHS /usr/local/cuda/include)
 function(krepro_test_program target)
   cmake_parse_arguments(arg "" "" "FOLDERS;USES;RUNS" ${ARGN})
   list(TRANSFORM arg_FOLDERS APPEND /*.cpp OUTPUT_VARIABLE patterns)
-  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   add_executable(${target} ${sources})
   target_link_libraries(${target} PRIVATE test_support ${arg_USES})
   if(arg_RUNS)
@@ -40,8 +40,7 @@ function(krepro_test_program target)
   endif()
 endfunction()
 
-set(unit_folders base cli collectors diagnosis helper lab masking matrix nightly nodes reports repro
-                 search)
+set(unit_folders base cli collectors diagnosis matrix nightly nodes planners reports repro)
 if(CMAKE_UNITY_BUILD)
   # From cold, one program is quickest: GoogleTest's headers are most of the time.
   krepro_test_program(unit_tests FOLDERS ${unit_folders} USES reports RUNS tested_programs)
@@ -51,11 +50,11 @@ if(CMAKE_UNITY_BUILD)
   gtest_discover_tests(unit_tests DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit TIMEOUT 600)
 else()
   add_custom_target(unit_tests)
-  foreach(folder base collectors helper lab masking)
+  foreach(folder base collectors)
     krepro_test_program(${folder}_tests FOLDERS ${folder} USES ${folder})
   endforeach()
   krepro_test_program(repro_tests FOLDERS repro RUNS tested_reproducers)
-  foreach(folder matrix nightly reports search)
+  foreach(folder matrix nightly planners reports)
     krepro_test_program(${folder}_tests FOLDERS ${folder} USES reports)
   endforeach()
   foreach(folder cli diagnosis nodes)
@@ -120,6 +119,8 @@ if(KREPRO_SANITIZE MATCHES fuzzer)
   target_link_libraries(fuzz-parsers PRIVATE fuzzed_parsers)
   target_link_options(fuzz-parsers PRIVATE -fsanitize=fuzzer)
 endif()
+
+add_subdirectory(bench)
 
 # clang-tidy looks for its settings above what is compiled, which is in the build folder.
 configure_file(.clang-tidy .clang-tidy COPYONLY)

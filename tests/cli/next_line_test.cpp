@@ -2,7 +2,7 @@
 
 #include "base/json.hpp"
 #include "matrix/run_store.hpp"
-#include "reports/next_steps.hpp"
+#include "reports/nodes/next_steps.hpp"
 #include "tests/cli/played_run.hpp"
 #include "tests/support/support.hpp"
 
@@ -148,17 +148,17 @@ TEST_F(NextLine, NoneIsMadeByAnotherPathAndEachMakerIsTriedHere) {
   std::set<std::string> spell_it, make_one;
   for (const fs::path& folder : list_directory(root)) {
     if (folder.filename() == "tests" || !fs::exists(folder / "CMakeLists.txt")) continue;
-    for (const fs::path& file : list_directory(folder)) {
+    for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
       const std::string text = read_if_there(file);
       if (contains(text, "Next:")) spell_it.insert(file.lexically_relative(root));
       if (contains(text, "next_line(")) make_one.insert(file.lexically_relative(root));
     }
   }
-  EXPECT_THAT(spell_it, ElementsAre("reports/next_line.hpp"));
-  EXPECT_THAT(make_one,
-              ElementsAre("cli/report.cpp", "reports/next_line.hpp", "reports/next_steps.cpp"));
+  EXPECT_THAT(spell_it, ElementsAre("reports/text/next_line.hpp"));
+  EXPECT_THAT(make_one, ElementsAre("cli/report.cpp", "reports/nodes/next_steps.cpp",
+                                    "reports/text/next_line.hpp"));
   const std::string here = read_file(root / "tests/cli/next_line_test.cpp");
-  const std::string makers = read_file(root / "reports/next_steps.hpp");
+  const std::string makers = read_file(root / "reports/nodes/next_steps.hpp");
   for (const std::string_view word : split(makers, " (")) {
     // That one is tried through `explain`.
     if (!word.starts_with("next_after_") || word == "next_after_logs_alone") continue;

@@ -1,4 +1,4 @@
-#include "collectors/cmdline.hpp"
+#include "collectors/boot/cmdline.hpp"
 #include "collectors/snapshot.hpp"
 #include "tests/support/support.hpp"
 

@@ -1,10 +1,11 @@
+#include "collectors/rdma/tracker.hpp"
+
 #include <linux/netlink.h>
 #include <rdma/rdma_netlink.h>
 
 #include <random>
 
-#include "collectors/netlink.hpp"
-#include "collectors/rdma_tracker.hpp"
+#include "collectors/rdma/netlink.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "base/json.hpp"
-#include "diagnosis/apt_pins.hpp"
-#include "nodes/host_files.hpp"
-#include "reports/findings_report.hpp"
+#include "diagnosis/node/apt_pins.hpp"
+#include "nodes/ssh/host_files.hpp"
+#include "reports/findings/findings_report.hpp"
 #include "tests/diagnosis/spark_files.hpp"
 
 namespace krepro {

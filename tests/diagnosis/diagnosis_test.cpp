@@ -1,6 +1,6 @@
-#include "diagnosis/kho.hpp"
-#include "diagnosis/log_reader.hpp"
-#include "diagnosis/node_rules.hpp"
+#include "diagnosis/logs/log_reader.hpp"
+#include "diagnosis/node/node_rules.hpp"
+#include "diagnosis/regressions/kho.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {

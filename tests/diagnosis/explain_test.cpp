@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "base/archive.hpp"
+#include "base/archive/archive.hpp"
 #include "base/json.hpp"
 #include "tests/support/support.hpp"
 

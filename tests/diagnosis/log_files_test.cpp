@@ -1,8 +1,8 @@
-#include "diagnosis/log_files.hpp"
+#include "diagnosis/logs/log_files.hpp"
 
 #include <random>
 
-#include "base/file_walk.hpp"
+#include "base/archive/file_walk.hpp"
 #include "base/json.hpp"
 #include "diagnosis/explain.hpp"
 #include "tests/diagnosis/spark_files.hpp"

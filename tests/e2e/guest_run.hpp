@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.hpp"
-#include "nodes/qemu.hpp"
+#include "nodes/qemu/qemu_lab.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {

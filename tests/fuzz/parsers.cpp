@@ -7,14 +7,14 @@
 #include <functional>
 
 #include "base/error.hpp"
-#include "collectors/boot_setup.hpp"
-#include "collectors/netlink.hpp"
-#include "collectors/rdma_tracker.hpp"
+#include "collectors/boot/boot_setup.hpp"
+#include "collectors/rdma/netlink.hpp"
+#include "collectors/rdma/tracker.hpp"
 #include "diagnosis/explain.hpp"
-#include "helper/grub.hpp"
-#include "helper/hold_rules.hpp"
-#include "masking/masker.hpp"
 #include "matrix/verdict.hpp"
+#include "nodes/helper/rules/hold_rules.hpp"
+#include "nodes/helper/system/grub.hpp"
+#include "reports/masking/masker.hpp"
 
 namespace krepro {
 namespace {

@@ -2,7 +2,7 @@
 // be tried with no RDMA device.
 #include <cstdio>
 
-#include "repro/buffer.hpp"
+#include "repro/memory/buffer.hpp"
 
 namespace repro {
 namespace {

@@ -4,11 +4,11 @@
 #include <random>
 
 #include "base/json.hpp"
-#include "diagnosis/catalogue.hpp"
-#include "diagnosis/log_reader.hpp"
-#include "reports/json_report.hpp"
-#include "reports/posts.hpp"
-#include "reports/terminal.hpp"
+#include "diagnosis/findings/catalogue.hpp"
+#include "diagnosis/logs/log_reader.hpp"
+#include "reports/bundle/posts.hpp"
+#include "reports/render/json_report.hpp"
+#include "reports/render/terminal.hpp"
 #include "tests/support/runs.hpp"
 #include "tests/support/support.hpp"
 

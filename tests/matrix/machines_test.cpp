@@ -1,7 +1,7 @@
 // Planning and judging runs on real machines.
 #include "matrix/known_bad.hpp"
 #include "matrix/preflight.hpp"
-#include "reports/terminal.hpp"
+#include "reports/render/terminal.hpp"
 #include "tests/support/runs.hpp"
 #include "tests/support/support.hpp"
 

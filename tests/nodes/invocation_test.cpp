@@ -1,4 +1,4 @@
-#include "agent/invocation.hpp"
+#include "nodes/agent/invocation.hpp"
 
 #include "tests/support/support.hpp"
 

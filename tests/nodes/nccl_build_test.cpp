@@ -1,8 +1,8 @@
 // Which of NVIDIA's two builds of a release a driver gets.
 #include <boost/algorithm/string/replace.hpp>
 
-#include "lab/architecture.hpp"
-#include "nodes/nccl_wheel.hpp"
+#include "nodes/cluster/architecture.hpp"
+#include "nodes/cluster/nccl_wheel.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {

@@ -1,5 +1,5 @@
 #include "base/json.hpp"
-#include "lab/architecture.hpp"
+#include "nodes/cluster/architecture.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {

@@ -1,7 +1,7 @@
 #include <csignal>
 
-#include "helper/cmdline_edit.hpp"
-#include "nodes/console.hpp"
+#include "collectors/boot/cmdline_edit.hpp"
+#include "nodes/qemu/console.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {

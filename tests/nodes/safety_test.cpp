@@ -1,6 +1,6 @@
 // What krepro concludes of real machines before and after it reboots them.
-#include "nodes/crash_signs.hpp"
-#include "nodes/dependence.hpp"
+#include "nodes/ssh/crash_signs.hpp"
+#include "nodes/ssh/dependence.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {

@@ -1,13 +1,13 @@
-#include "reports/bundle.hpp"
+#include "reports/bundle/bundle.hpp"
 
 #include <fmt/format.h>
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <random>
 
-#include "base/archive.hpp"
-#include "reports/reproduce.hpp"
-#include "reports/verification_report.hpp"
+#include "base/archive/archive.hpp"
+#include "reports/render/reproduce.hpp"
+#include "reports/render/verification_report.hpp"
 #include "tests/support/runs.hpp"
 #include "tests/support/support.hpp"
 

@@ -1,8 +1,8 @@
-#include "reports/differences.hpp"
-#include "reports/html.hpp"
-#include "reports/posts.hpp"
-#include "reports/reproduce.hpp"
-#include "reports/terminal.hpp"
+#include "reports/analysis/differences.hpp"
+#include "reports/bundle/html.hpp"
+#include "reports/bundle/posts.hpp"
+#include "reports/render/reproduce.hpp"
+#include "reports/render/terminal.hpp"
 #include "tests/support/runs.hpp"
 #include "tests/support/support.hpp"
 

@@ -2,8 +2,8 @@
 // the record to NVIDIA's headers wherever a build has them.
 #include <gtest/gtest.h>
 
-#include "repro/cuda.hpp"
-#include "repro/nccl.hpp"
+#include "repro/gpu/cuda.hpp"
+#include "repro/gpu/nccl.hpp"
 
 #if __has_include(<cuda_runtime_api.h>)
 #include <cuda_runtime_api.h>

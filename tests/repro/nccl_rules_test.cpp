@@ -1,10 +1,10 @@
 // The pure parts of the NCCL reproducers: wiring, settings, and reading the log.
 #include <random>
 
-#include "repro/communicator.hpp"
-#include "repro/nccl_log.hpp"
-#include "repro/nccl_settings.hpp"
-#include "repro/pacing.hpp"
+#include "repro/harness/pacing.hpp"
+#include "repro/nccl/communicator.hpp"
+#include "repro/nccl/nccl_log.hpp"
+#include "repro/nccl/nccl_settings.hpp"
 #include "tests/support/support.hpp"
 
 namespace repro {

@@ -1,7 +1,7 @@
 // allreduce and graph as a vendor starts them, on loopback with the stand-ins.
 #include "tests/support/ranks.hpp"
 
-#include "repro/rendezvous.hpp"
+#include "repro/ranks/rendezvous.hpp"
 
 namespace krepro {
 namespace {

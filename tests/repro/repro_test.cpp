@@ -2,9 +2,9 @@
 #include <random>
 
 #include "base/json.hpp"
-#include "repro/buffer.hpp"
-#include "repro/refusal.hpp"
-#include "repro/report.hpp"
+#include "repro/harness/refusal.hpp"
+#include "repro/harness/report.hpp"
+#include "repro/memory/buffer.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {

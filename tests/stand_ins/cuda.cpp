@@ -5,7 +5,7 @@
 #include <map>
 
 #include "fault.hpp"
-#include "repro/buffer.hpp"
+#include "repro/memory/buffer.hpp"
 
 namespace {
 

@@ -1,12 +1,12 @@
 // A stand-in for libnccl. Like the real one it connects at the first collective, registers pinned
 // buffers through real verbs, and logs in NCCL's formats. A copy with five digits appended reports
 // them as its version.
-#include "repro/nccl.hpp"
+#include "repro/gpu/nccl.hpp"
 
 #include <fstream>
 
-#include "repro/peers.hpp"
-#include "repro/ports.hpp"
+#include "repro/ranks/peers.hpp"
+#include "repro/ranks/ports.hpp"
 #include "verbs_ring.hpp"
 
 extern "C" int ncclGetVersion(int* version);

@@ -3,9 +3,9 @@
 // driver's pages go. Run it as root, in a guest.
 #include <vector>
 
-#include "repro/channel.hpp"
-#include "repro/counters.hpp"
-#include "repro/mapping.hpp"
+#include "repro/system/channel.hpp"
+#include "repro/system/counters.hpp"
+#include "repro/system/mapping.hpp"
 
 namespace repro {
 namespace {

@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "fault.hpp"
-#include "repro/cuda.hpp"
-#include "repro/device.hpp"
+#include "repro/gpu/cuda.hpp"
+#include "repro/harness/device.hpp"
 
 namespace stand_in {
 

@@ -3,7 +3,7 @@
 
 #include "matrix/planner.hpp"
 #include "matrix/verdict.hpp"
-#include "reports/account.hpp"
+#include "reports/bundle/account.hpp"
 
 namespace krepro {
 

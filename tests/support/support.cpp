@@ -4,11 +4,21 @@
 #include <fstream>
 #include <thread>
 
-#include "base/archive.hpp"
+#include "base/archive/archive.hpp"
 #include "base/error.hpp"
-#include "lab/architecture.hpp"
+#include <sys/utsname.h>
 
 namespace krepro {
+
+namespace {
+
+std::string machine_name() {
+  utsname names{};
+  uname(&names);
+  return names.machine;
+}
+
+}  // namespace
 
 TempDir::TempDir() {
   std::string name = fs::temp_directory_path() / "krepro's test,XXXXXX";
@@ -96,7 +106,7 @@ std::string make_nccl_index(const TempDir& folder, const std::map<std::string, i
     folder.write("nvidia/nccl/lib/libnccl.so.2",
                  read_file(kStandIns / "libnccl.so.2") + std::to_string(code));
     const std::string wheel = "nvidia_nccl_cu13-" + version + "-py3-none-manylinux_2_27_" +
-                              guest_architecture().name + ".whl";
+                              machine_name() + ".whl";
     const Finished zipped = run_command({{"cmake", "-E", "chdir", folder.path(), "cmake", "-E",
                                           "tar", "cf", wheel, "--format=zip", "nvidia"}},
                                         1min);

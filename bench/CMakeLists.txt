@@ -1,8 +1,0 @@
-add_executable(bench-fill fill.cpp)
-target_link_libraries(bench-fill PRIVATE repro)
-
-add_executable(bench-bisect bisect.cpp)
-target_link_libraries(bench-bisect PRIVATE search)
-
-add_executable(bench-nights nights.cpp)
-target_link_libraries(bench-nights PRIVATE reports)

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "diagnosis/findings/finding.hpp"
+
+namespace krepro {
+
+/// A finding from a log.
+struct PlacedFinding : Finding {
+  std::size_t line = 0;                ///< 0 for the log as a whole
+  std::size_t launch = 1;              ///< of those in its log
+  bool is_earlier = false;             ///< a later launch has failed too
+  bool is_crash = false;               ///< an unknown error that a process died of
+  std::vector<std::string> context{};  ///< of an unknown error
+};
+
+/// A log that goes on for more lines than this has got past a complaint.
+constexpr std::size_t kClosingLines = 30;
+
+}  // namespace krepro

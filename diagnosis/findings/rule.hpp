@@ -1,0 +1,53 @@
+// A line that krepro knows. The rules themselves are in diagnosis/rules, and docs/rules.md gives
+// their format.
+#pragma once
+
+#include <variant>
+
+#include "diagnosis/findings/finding.hpp"
+
+namespace krepro {
+
+/// What a line shows that is no finding by itself. Those with figures come last.
+BOOST_DEFINE_ENUM_CLASS(Clue,
+                        harmless,    // it only looks like an error
+                        traceback,   // Python's begins
+                        crash,       // what a process died of: an exception, or a signal
+                        launch,      // printed once for each launch or boot
+                        rank_start,  // printed at a launch, but maybe by each rank
+                        boot,        // the kernel's first line
+                        stop_asked,  // a server was told to stop
+                        stopped,     // and has, so the errors between came of stopping
+                        refusal,     // of one bad request, which does not stop a server
+                        ready,       // the job got past whatever went before
+                        progress,    // the job has stopped waiting
+                        routine,     // a line of a tool that prints no times or levels
+                        spark, dkms_log, gpu_buffer, memlock_ample, kho_off_argument, ib_in_use,
+                        ib_disabled, sockets_offered, one_node, many_nodes, bus_end,
+                        rank_host,  // of nccl-tests: the host's name
+                        cma_total,  // KiB
+                        cma_free,   // KiB
+                        bus_row,    // of nccl-tests: bytes, GB/s
+                        write_row)  // of perftest: bytes, Gb/s
+
+using Sign = std::variant<FindingId, Clue>;
+
+/// What a line does to its finding.
+BOOST_DEFINE_ENUM_CLASS(Effect, shows,
+                        minor,    // shows it, until a line that says more
+                        passing,  // shows it only at the end of a log
+                        detail,   // adds a word to its evidence
+                        undoes)
+
+struct Rule {
+  Sign sign;
+  std::string pattern;
+  std::string match, no_match;  ///< samples, which the tests run
+  int priority = 0;             ///< of the rules with one keyword, the highest that matches wins
+  Effect effect = Effect::shows;
+  // Where they differ from those of its kind.
+  std::optional<Severity> severity{};
+  std::string summary{}, remedy{};
+};
+
+}  // namespace krepro

@@ -1,0 +1,21 @@
+// A healthy boot logs many errors, from drivers and programs that no job depends on.
+#pragma once
+
+#include "diagnosis/logs/log_scanner.hpp"
+
+namespace krepro {
+
+class Bystanders {
+ public:
+  /// The log holds a whole boot. Until then, a line may be the very one that was picked to show.
+  void take_boot() { is_whole_boot_ = true; }
+
+  bool is_noise(const Hit& hit) const;
+  /// Whether a mere word in that line, such as "ERROR", is no failure.
+  bool has_idle_words(std::string_view line) const;
+
+ private:
+  bool is_whole_boot_ = false;
+};
+
+}  // namespace krepro

@@ -1,0 +1,102 @@
+#include "diagnosis/logs/last_words.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <span>
+#include <system_error>
+
+#include "diagnosis/findings/catalogue.hpp"
+#include "diagnosis/logs/passage.hpp"
+
+namespace krepro {
+namespace {
+
+struct NumberedLine {
+  std::string text;
+  std::size_t number = 0;
+};
+
+/// Those that are whole and not blank, in order.
+std::vector<NumberedLine> last_lines(std::string_view ending, std::size_t number,
+                                     std::size_t count) {
+  constexpr std::size_t kMostBytes = 1000;
+  if (ending.size() > kMostBytes)
+    ending = ending.substr(ending.find('\n', ending.size() - kMostBytes) + 1);
+  std::vector<NumberedLine> lines;
+  for (; !ending.empty() && lines.size() < count; --number) {
+    ending.remove_suffix(1);
+    const std::size_t start = ending.rfind('\n') + 1;
+    const std::string text(trim(Passage(ending.substr(start), "").text));
+    // A progress bar leaves what it wrote over before a carriage return.
+    if (!text.empty()) lines.insert(lines.begin(), {text.substr(text.rfind('\n') + 1), number});
+    ending = ending.substr(0, start);
+  }
+  return lines;
+}
+
+/// What perror() prints, in any case, since Go's are in lower case.
+std::string errno_pattern() {
+  std::vector<std::string> messages;
+  for (int number = 1; number <= EHWPOISON; ++number) {
+    // A shell with no terminal prints ENOTTY, and goes on.
+    if (number != ENOTTY)
+      messages.push_back(RE2::QuoteMeta(std::generic_category().message(number)));
+  }
+  return fmt::format(R"((^|: |\] |\()(?i:{})[.)'"]*($|: ))", fmt::join(messages, "|"));
+}
+
+bool is_harmless(const std::string& line) {
+  static const RE2 kHarmless(fmt::format("{}|{}|{}", rule_alternatives("chatter"),
+                                         rule_alternatives("goes_on"),
+                                         rule_alternatives("all_is_well")));
+  return RE2::PartialMatch(line, kHarmless);
+}
+
+bool says_failed(const std::string& line) {
+  static const RE2 kFailed(rule_alternatives("plain_failure"));
+  return RE2::PartialMatch(line, kFailed) && !is_harmless(line);
+}
+
+bool has_last_words(const std::string& line) {
+  static const RE2 kWords(rule_alternatives("last_words") + '|' + errno_pattern());
+  static const RE2 kKernel(rule_alternatives("kernel_chatter"));
+  return RE2::PartialMatch(line, kWords) && !is_harmless(line) && !RE2::PartialMatch(line, kKernel);
+}
+
+}  // namespace
+
+void LastWords::excuse(std::size_t line) {
+  if (line == excused_.back()) return;
+  std::shift_left(excused_.begin(), excused_.end(), 1);
+  excused_.back() = line;
+}
+
+std::optional<PlacedFinding> LastWords::failure(std::string_view ending, std::size_t last_line,
+                                                const Bystanders& bystanders) const {
+  constexpr std::size_t kVeryLast = 3;
+  const std::vector<NumberedLine> closing = last_lines(ending, last_line, excused_.size());
+  const std::span very_last = std::span(closing).last(std::min(kVeryLast, closing.size()));
+  std::vector<NumberedLine> lines = closing;
+  std::erase_if(lines, [&](const NumberedLine& line) {
+    return line.number <= last_progress_ || std::ranges::count(excused_, line.number) > 0 ||
+           bystanders.has_idle_words(line.text);
+  });
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const auto fails = [&](const std::string& text) {
+      return says_failed(text) ||
+             (lines[i].number >= very_last.front().number && has_last_words(text));
+    };
+    const std::string& text = lines[i].text;
+    // A terminal may have broken the message, within a word or between two.
+    const std::string next =
+        i + 1 < lines.size() && !fails(lines[i + 1].text) ? lines[i + 1].text : "";
+    if (!fails(text) && !fails(text + next) && !fails(fmt::format("{} {}", text, next))) continue;
+    PlacedFinding error{make_finding(FindingId::unknown_error, text), lines[i].number};
+    for (const NumberedLine& line : closing) error.context.push_back(line.text);
+    return error;
+  }
+  return std::nullopt;
+}
+
+}  // namespace krepro

@@ -1,0 +1,92 @@
+#include "diagnosis/logs/launch_tally.hpp"
+
+#include <climits>
+
+#include "diagnosis/findings/catalogue.hpp"
+
+namespace krepro {
+
+void LaunchTally::take(const Hit& hit) {
+  const auto* id = std::get_if<FindingId>(&hit.rule.sign);
+  if (id == nullptr || *id == FindingId::unknown_error) {
+    unknown_.take(hit);
+  } else if (hit.rule.effect == Effect::undoes) {
+    tallies_.erase(*id);
+  } else if (hit.rule.effect == Effect::detail) {
+    add_detail(*id, hit);
+  } else {
+    // One that passes must not take a crash on its line with it.
+    if (hit.rule.effect != Effect::passing) unknown_.excuse(hit.line);
+    count(*id, hit);
+  }
+}
+
+void LaunchTally::count(FindingId id, const Hit& hit) {
+  const auto [found, is_new] = tallies_.try_emplace(id);
+  Tally& tally = found->second;
+  int lines = is_new ? 0 : tally.shown.count;
+  if (std::exchange(tally.last_line, hit.line) != hit.line && lines < INT_MAX) ++lines;
+  if (is_new || hit.rule.effect < tally.effect) {
+    tally.shown = {make_finding(hit.rule, hit.match().lines), hit.line};
+    tally.effect = hit.rule.effect;
+    const bool has_failed = tally.shown.severity == Severity::fault &&
+                            tally.effect != Effect::passing && kind_of(id).depth != Depth::state;
+    has_fault_ |= has_failed;
+    has_cause_ |= has_failed && kind_of(id).depth != Depth::symptom;
+  }
+  tally.shown.count = lines;
+}
+
+void LaunchTally::add_detail(FindingId id, const Hit& hit) {
+  constexpr std::size_t kLongestReport = 120;
+  const auto found = tallies_.find(id);
+  if (found == tallies_.end()) return;
+  Tally& tally = found->second;
+  if (hit.line > tally.shown.line + kLongestReport ||
+      std::ranges::count(tally.details, &hit.rule) > 0 || hit.match().captures.empty())
+    return;
+  tally.details.push_back(&hit.rule);
+  tally.shown.summary += ", " + hit.rule.summary + ' ' + hit.match().captures.front();
+}
+
+void LaunchTally::add(const Finding& finding, std::size_t line) {
+  const auto [found, is_new] = tallies_.try_emplace(finding.id, Tally{{finding, line}});
+  if (!is_new && found->second.shown.count < INT_MAX) ++found->second.shown.count;
+}
+
+void LaunchTally::take_ready() {
+  was_ready_ = true;
+  unknown_ = {};
+  cancel_stop();
+  take_progress();
+}
+
+void LaunchTally::take_progress() {
+  std::erase_if(tallies_, [](const auto& each) { return each.second.effect == Effect::passing; });
+}
+
+void LaunchTally::take_stop_asked() {
+  if (!before_stop_) before_stop_ = unknown_;
+}
+
+void LaunchTally::take_stopped() {
+  if (before_stop_) unknown_ = *std::exchange(before_stop_, std::nullopt);
+}
+
+std::vector<PlacedFinding> LaunchTally::conclude(std::size_t last_line) const {
+  std::vector<PlacedFinding> findings;
+  for (const auto& [id, tally] : tallies_) {
+    if (tally.effect != Effect::passing || tally.last_line + kClosingLines >= last_line)
+      findings.push_back(tally.shown);
+  }
+  if (has_cause_) return findings;  // a failing job prints many errors besides
+  if (auto error = unknown_.first(findings, last_line)) findings.push_back(std::move(*error));
+  if (last_words_ && std::ranges::none_of(findings, [&](const PlacedFinding& each) {
+        return each.severity == Severity::fault || each.id == FindingId::unknown_error ||
+               contains(each.evidence, last_words_->evidence);
+      }))
+    findings.push_back(*last_words_);
+  return findings;
+}
+
+}  // namespace krepro

@@ -1,0 +1,56 @@
+// The findings of one launch of a job, or of one boot.
+#pragma once
+
+#include <map>
+
+#include "diagnosis/logs/unknown_errors.hpp"
+
+namespace krepro {
+
+class LaunchTally {
+ public:
+  /// A line of a finding, a traceback or a crash.
+  void take(const Hit& hit);
+  /// What follows from several lines.
+  void add(const Finding& finding, std::size_t line);
+  /// A failure in the log's last lines, which counts if nothing else accounts for them.
+  void take_last_words(PlacedFinding error) { last_words_ = std::move(error); }
+  /// The job has said that it is ready, so the errors before did not stop it.
+  void take_ready();
+  void take_progress();
+  /// The error on that line is no failure.
+  void excuse(std::size_t line) { unknown_.excuse(line); }
+  void excuse_mild_words(std::size_t line) { unknown_.excuse_mild_words(line); }
+  void take_stop_asked();
+  void take_stopped();
+  /// The job has begun again, so what follows is no part of stopping.
+  void cancel_stop() { before_stop_.reset(); }
+
+  bool is_stopping() const { return before_stop_.has_value(); }
+  bool was_ready() const { return was_ready_; }
+  bool has_fault() const { return has_fault_; }
+  bool has_crash() const { return unknown_.has_crash(); }
+  bool needs_unknown_errors() const { return !has_cause_ && !unknown_.has_enough(); }
+
+  /// One of each id.
+  std::vector<PlacedFinding> conclude(std::size_t last_line) const;
+
+ private:
+  struct Tally {
+    PlacedFinding shown;
+    Effect effect = Effect::shows;
+    std::size_t last_line = 0;
+    std::vector<const Rule*> details{};
+  };
+
+  void count(FindingId id, const Hit& hit);
+  void add_detail(FindingId id, const Hit& hit);
+
+  std::map<FindingId, Tally> tallies_;
+  UnknownErrors unknown_;
+  std::optional<UnknownErrors> before_stop_;
+  std::optional<PlacedFinding> last_words_;
+  bool was_ready_ = false, has_fault_ = false, has_cause_ = false;
+};
+
+}  // namespace krepro

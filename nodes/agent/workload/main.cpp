@@ -1,0 +1,152 @@
+// Runs a user's own command as a test, with the reproducers' ranks, pressure and deadlines.
+// It is not one of them only because it needs RE2.
+#include <re2/re2.h>
+
+#include <cmath>
+
+#include "repro/gpu/nccl.hpp"
+#include "repro/ranks/ranked.hpp"
+
+namespace repro {
+namespace {
+
+struct Workload {
+  std::string command;
+  std::string nccl;
+  std::optional<RE2> fail_pattern, measure;
+};
+
+/// Tries the patterns on each line as it passes, since only the ends of a long output are kept.
+class Watcher {
+ public:
+  explicit Watcher(const Workload& workload) : workload_(workload) {}
+
+  std::optional<std::string> failure;  ///< the first line with the failure pattern
+  std::optional<double> measured;      ///< the last
+  std::string last_words;
+
+  void take(std::string_view text) {
+    constexpr std::size_t kLongestLine = 64 * kKiB;
+    constexpr std::size_t kOverlap = 4 * kKiB;
+    for (std::size_t end = 0; (end = text.find_first_of("\r\n")) != std::string_view::npos;
+         text.remove_prefix(end + 1)) {
+      line_ += text.substr(0, end);
+      examine(std::exchange(line_, {}));
+    }
+    line_ += text;
+    if (line_.size() > kLongestLine)
+      examine(std::exchange(line_, line_.substr(line_.size() - kOverlap)));
+  }
+
+ private:
+  void examine(std::string line) {
+    static const RE2 colour(R"(\x1b\[[0-9;?]*[A-Za-z])");
+    if (line.find('\x1b') != std::string::npos) RE2::GlobalReplace(&line, colour, "");
+    if (line.find_first_not_of(" \t") != std::string::npos) last_words = last_line(line);
+    if (!failure && workload_.fail_pattern && RE2::PartialMatch(line, *workload_.fail_pattern))
+      failure = last_line(line);
+    double number = 0;
+    if (workload_.measure && RE2::PartialMatch(line, *workload_.measure, &number) &&
+        std::isfinite(number)) {
+      measured = number;
+    }
+  }
+
+  const Workload& workload_;
+  std::string line_;
+};
+
+void set_environment(Turn& turn, const Place& place, const Workload& workload) {
+  const int port = turn.exchange(turn.rank() == 0 ? free_port() : 0).front();
+  const std::string rank = std::to_string(place.rank);
+  const std::map<std::string, std::string> variables = {{"RANK", rank},
+                                                        {"NODE_RANK", rank},
+                                                        {"WORLD_SIZE", std::to_string(place.ranks)},
+                                                        {"LOCAL_RANK", "0"},
+                                                        {"LOCAL_WORLD_SIZE", "1"},
+                                                        {"MASTER_ADDR", place.master},
+                                                        {"MASTER_PORT", std::to_string(port)}};
+  for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
+  if (workload.nccl.empty()) return;
+
+  // Preloaded, since PyTorch finds its own copy ahead of LD_LIBRARY_PATH.
+  const Nccl nccl(find_nccl(workload.nccl));
+  NcclUse& use = turn.trial().nccl.emplace();
+  use.version = nccl.version();
+  use.library = nccl.path();
+  if (use.library.find_first_of(" :") != std::string::npos) {
+    throw NotRun(Outcome::error, "load-nccl",
+                 "LD_PRELOAD cannot take a space or a colon; move " + use.library);
+  }
+  const char* others = std::getenv("LD_PRELOAD");
+  setenv("LD_PRELOAD", (use.library + ' ' + (others != nullptr ? others : "")).c_str(), 1);
+  setenv("VLLM_NCCL_SO_PATH", use.library.c_str(), 1);
+}
+
+/// As `git bisect run` does, but a typo (126, 127) or a dropped connection (255) accuses no kernel.
+void judge_exit(Turn& turn, int status, const std::string& last_words) {
+  const int code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  if (code == 0) return;
+  const int signal = code > 128 && code - 128 < NSIG ? code - 128 : 0;
+  const std::string how = signal != 0 ? signal_name(signal) : "exit code " + std::to_string(code);
+  if (is_crash(signal)) turn.fail("the command", how, last_words, Outcome::crash);
+  if (code < kExitCouldNotRun) turn.fail("the command", how, last_words);
+  throw NotRun(Outcome::error, "command",
+               "the command ended with " + how + (last_words.empty() ? "" : ": ") + last_words);
+}
+
+void run_workload(Turn& turn, const Place& place, const Workload& workload) {
+  set_environment(turn, place, workload);
+  turn.apply_pressure();
+  turn.enter("command");
+  turn.note_counters();
+  Program program({"sh", "-c", workload.command});
+  Watcher watcher(workload);
+  // After the failure pattern, a moment for the rest of the trace: a broken job may never exit.
+  Deadline deadline = Deadline::max();
+  while (!program.status() && Clock::now() < deadline) {
+    const std::string text = program.read(deadline);
+    std::fwrite(text.data(), 1, text.size(), stdout);
+    std::fflush(stdout);
+    watcher.take(text);
+    if (watcher.failure) deadline = std::min(deadline, after(1s));
+  }
+  watcher.take("\n");
+  if (watcher.failure) turn.fail("the command", "its failure pattern", *watcher.failure);
+  judge_exit(turn, program.status().value(), watcher.last_words);
+  turn.trial().measured = watcher.measured;
+  // A pipeline exits as its last command does, so the figure may be the only sign that it ran.
+  if (workload.measure && std::ranges::max(turn.exchange(watcher.measured ? 1 : 0)) == 0) {
+    throw NotRun(Outcome::error, "measure",
+                 "no line matched its measure pattern, so check the command and the pattern; " +
+                     (watcher.last_words.empty() ? "it printed nothing"
+                                                 : "it ended with: " + watcher.last_words));
+  }
+}
+
+int run(int argc, char** argv) {
+  Workload workload;
+  const auto pattern = [](std::optional<RE2>& into) {
+    return [&into](const std::string& text) {
+      if (!into.emplace(text, RE2::Quiet).ok()) throw std::invalid_argument(into->error());
+    };
+  };
+  RankedOptions options;
+  options.parse(
+      argc, argv, "Runs a command as a test.",
+      {{"command", "TEXT", "for sh -c", [&](const auto& text) { workload.command = text; }},
+       {"fail-pattern", "RE2", "a line that fails the trial", pattern(workload.fail_pattern)},
+       {"measure", "RE2", "a line whose one group is a number", pattern(workload.measure)},
+       {"nccl", "PATH", "the NCCL to preload", [&](const auto& text) { workload.nccl = text; }}},
+      1);
+  if (workload.command.empty()) refuse_usage(argv[0], "give --command");
+  Supervisor supervisor(options, workload.measure ? "a measured command" : "a command", "");
+  supervisor.run_batch(
+      {"custom", [&](Turn& turn) { run_workload(turn, options.place, workload); }});
+  return supervisor.finish();
+}
+
+}  // namespace
+}  // namespace repro
+
+int main(int argc, char** argv) { return repro::run_main(repro::run, argc, argv); }

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "nodes/helper/protocol/protocol.hpp"
+
+namespace krepro {
+
+/// Throws for whatever it cannot do.
+HelperReply answer(const HelperRequest& request);
+
+/// krepro-tend, in every boot of a session. It restarts a controller that lives on this node. In a
+/// home boot it also ends the session, once it is returning or its lease has run out.
+void tend();
+
+}  // namespace krepro

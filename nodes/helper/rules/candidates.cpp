@@ -1,0 +1,222 @@
+#include "nodes/helper/rules/candidates.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+
+#include "base/error.hpp"
+#include "base/lists.hpp"
+
+namespace krepro {
+namespace {
+
+constexpr std::string_view kModulePrefix = "linux-modules-nvidia-";
+
+std::string branch_of(const std::string& driver) { return driver.substr(0, driver.find('.')); }
+
+bool has(const Home& home, const std::string& name) {
+  return home.packages.contains(name) && home.packages.at(name).is_installed();
+}
+
+/// Such as linux-modules-nvidia-580-open-RELEASE. Empty if home's module is not prebuilt.
+std::string module_package(const Home& home, const std::string& release,
+                           const std::string& driver) {
+  const std::string stem = std::string(kModulePrefix) + branch_of(home.driver) + '-';
+  for (const auto& [name, package] : home.packages) {
+    if (!package.is_installed() || !name.starts_with(stem) || !name.ends_with('-' + home.release))
+      continue;
+    const std::string variant =
+        name.substr(stem.size(), name.size() - stem.size() - home.release.size());
+    return fmt::format("{}{}-{}{}", kModulePrefix, branch_of(driver), variant, release);
+  }
+  return {};
+}
+
+/// What home's driver packages are called for another driver.
+Words driver_packages(const Home& home, const std::string& driver) {
+  Words names;
+  for (const auto& [name, package] : home.packages) {
+    if (!package.is_installed() || !package.version.starts_with(home.driver + '-') ||
+        name.starts_with("nvidia-driver-") || name.starts_with("nvidia-headless-") ||
+        !contains(name, '-' + branch_of(home.driver))) {
+      continue;
+    }
+    const std::string renamed = boost::replace_all_copy(name, home.driver, driver);
+    names.push_back(
+        boost::replace_first_copy(renamed, '-' + branch_of(home.driver), '-' + branch_of(driver)));
+  }
+  return names;
+}
+
+/// Those of the old driver that the new one does not replace. Left in, apt would refuse, as some
+/// are held, or else upgrade the metapackages, and the kernel with them. Firmware can stay.
+Words left_over(const Home& home, const Offers& install) {
+  const std::string branch = '-' + branch_of(home.driver);
+  Words names;
+  for (const auto& [name, package] : home.packages) {
+    const bool is_its =
+        name.starts_with(kModulePrefix) || package.version.starts_with(home.driver + '-');
+    if (package.is_installed() && is_its && contains(name, branch) &&
+        !name.starts_with("nvidia-firmware-") &&
+        std::ranges::count(install, name, &Offer::name) == 0) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+/// The kernel's image, and those of its optional parts that home needs too.
+Words kernel_packages(const Home& home, const std::string& release) {
+  Words names = {"linux-image-" + release};
+  if (has(home, "linux-modules-extra-" + home.release))
+    names.push_back("linux-modules-extra-" + release);
+  if (has(home, "dkms")) names.push_back("linux-headers-" + release);
+  return names;
+}
+
+/// The version that is installed, if it will do, and otherwise the first that will.
+const Offer* pick(const Home& home, const Offers& offers, const std::string& name,
+                  const auto& will_do) {
+  const Offer* best = nullptr;
+  for (const Offer& offer : offers) {
+    if (offer.name != name || !will_do(offer)) continue;
+    if (!offer.file.empty() || (has(home, name) && home.packages.at(name).version == offer.version))
+      return &offer;
+    if (best == nullptr) best = &offer;
+  }
+  return best;
+}
+
+const Offer* pick_module(const Home& home, const Offers& offers, const std::string& release,
+                         const std::string& driver) {
+  return pick(home, offers, module_package(home, release, driver), [&](const Offer& offer) {
+    return contains(offer.depends, "= " + driver + ')') ||
+           contains(offer.depends, "= " + driver + '-');
+  });
+}
+
+/// It names the drivers that the module is built for, since a new kernel often needs a new one.
+std::string explain_no_module(const Offers& offers, const std::string& module,
+                              const std::string& driver) {
+  Words others;
+  for (const Offer& offer : offers) {
+    if (offer.name != module) continue;
+    for (const std::string_view relation : split(offer.depends, ",")) {
+      const auto words = split(relation, " ()");
+      if (words.size() == 3 && words[0].starts_with("nvidia-kernel-common-") && words[1] == ">=")
+        add_once(others, std::string(words[2].substr(0, words[2].find('-'))));
+    }
+  }
+  return fmt::format("there is no {} for driver {}{}{}", module, driver,
+                     others.empty() ? "" : ", only for ", fmt::join(others, " and "));
+}
+
+}  // namespace
+
+std::string packaged_driver(const Packages& packages) {
+  for (const auto& [name, package] : packages) {
+    if (package.is_installed() && name.starts_with("nvidia-kernel-common-"))
+      return package.version.substr(0, package.version.find('-'));
+  }
+  return {};
+}
+
+std::string release_of_image(const std::string& package) {
+  constexpr std::string_view kPrefix = "linux-image-";
+  const std::string name = boost::replace_first_copy(package, "-unsigned", "");
+  const bool is_image = name.starts_with(kPrefix) && std::isdigit(name[kPrefix.size()]) != 0 &&
+                        !contains(name, "-dbg");
+  return is_image ? name.substr(kPrefix.size()) : "";
+}
+
+std::string release_among(const Offers& offers) {
+  Words releases;
+  for (const Offer& offer : offers) releases.push_back(release_of_image(offer.name));
+  std::erase(releases, "");
+  if (releases.size() == 1) return releases.front();
+  throw Error("the .deb files do not hold exactly one kernel",
+              "Name its linux-image package, not a metapackage");
+}
+
+Words names_to_look_up(const Home& home, const std::string& release, const std::string& driver) {
+  Words names =
+      kernel_packages(home, release) + driver_packages(home, driver) +
+      Words{module_package(home, release, driver), module_package(home, home.release, driver)};
+  std::erase(names, "");
+  return names;
+}
+
+Recipe choose_packages(const Home& home, const std::string& release, const std::string& driver,
+                       const Offers& offers, bool has_image) {
+  Recipe recipe;
+  const auto add = [&](const Offer* offer) {
+    if (offer != nullptr && std::ranges::count(recipe.install, offer->name, &Offer::name) == 0)
+      recipe.install.push_back(*offer);
+    return offer != nullptr;
+  };
+  for (const Offer& offer : offers) {
+    if (!offer.file.empty() && !belongs_to_driver(offer.name)) add(&offer);
+  }
+  if (recipe.install.empty() && !has_image) {
+    for (const std::string& name : kernel_packages(home, release))
+      add(pick(home, offers, name, [](const Offer&) { return true; }));
+  }
+  if (driver != home.driver) {
+    for (const std::string& name : driver_packages(home, driver)) {
+      const bool found = add(pick(home, offers, name, [&](const Offer& offer) {
+        return offer.version.starts_with(driver + '-');
+      }));
+      // Branches differ in their lesser packages.
+      if (!found && name.starts_with("nvidia-kernel-common-"))
+        return {.missing = fmt::format("apt has no {} {}", name, driver)};
+    }
+  }
+  const std::string module = module_package(home, release, driver);
+  if (!module.empty() && !add(pick_module(home, offers, release, driver))) {
+    return {.missing = explain_no_module(offers, module, driver)};
+  }
+  if (driver == home.driver) return recipe;
+  recipe.home_loses_gpu = !module.empty() && !add(pick_module(home, offers, home.release, driver));
+  recipe.remove = left_over(home, recipe.install);
+  return recipe;
+}
+
+bool belongs_to_driver(const std::string& package) {
+  return !package.starts_with("linux-") || package.starts_with(kModulePrefix) ||
+         package.starts_with("linux-objects-nvidia-") ||
+         package.starts_with("linux-signatures-nvidia-");
+}
+
+Hazards judge_changes(const Home& home, const std::string& release, bool switches_driver,
+                      const Changes& changes) {
+  Hazards hazards;
+  const auto is_homes = [&](const std::string& name) {
+    return !belongs_to_driver(name) &&
+           (name.ends_with('-' + home.release) || name.ends_with(home.release + "-unsigned"));
+  };
+  for (const auto& [name, version] : changes.installed) {
+    const bool replaces = has(home, name);
+    if (is_homes(name)) {
+      hazards.push_back({name + " would overwrite the files of the running kernel",
+                         "Build the candidate with another release"});
+    } else if (name.starts_with("linux-image-") && !contains(name, release)) {
+      hazards.push_back({"apt would also install " + name,
+                         "Check apt's pins, and that the driver has prebuilt modules"});
+    } else if (replaces && !switches_driver &&
+               (home.packages.at(name).held || contains(name, "nvidia-kernel-common"))) {
+      hazards.push_back({fmt::format("{} would change {}", release, name),
+                         "Name the driver that it needs under 'driver'"});
+    }
+  }
+  for (const std::string& name : changes.removed) {
+    const bool is_the_vendors =
+        contains(name, "nvidia") || contains(name, "dgx") || contains(name, "cuda");
+    if (switches_driver && is_the_vendors && !is_homes(name)) continue;
+    hazards.push_back(
+        {"apt would remove " + name, "Find the conflict with apt-get --simulate install"});
+  }
+  return hazards;
+}
+
+}  // namespace krepro

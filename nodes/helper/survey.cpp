@@ -1,0 +1,95 @@
+#include "nodes/helper/survey.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "nodes/helper/hazards.hpp"
+#include "nodes/helper/position.hpp"
+#include "nodes/helper/system/caller.hpp"
+#include "nodes/helper/transaction.hpp"
+
+namespace krepro {
+namespace {
+
+std::string interface_with(const std::string& address) {
+  const std::string line =
+      address.empty() ? "" : try_tool({"ip", "-brief", "address", "show", "to", address}).output;
+  return line.substr(0, line.find_first_of(" @"));
+}
+
+/// Of a kernel that is not installed, from its packages unpacked. Nobody has agreed to trust them
+/// yet, so that is done with the caller's rights.
+Hazards inspect_packages(const Transaction& transaction, const Words& vital) {
+  const ScratchFolder folder("/var/lib/krepro/unpacked");
+  const Caller caller = Caller::from_sudo();
+  fs::permissions(folder.path, fs::perms::owner_all);
+  Words debs;
+  for (const auto& [name, version] : transaction.changes.installed) {
+    if (belongs_to_driver(name) || name.starts_with("linux-headers-")) continue;
+    const auto given = std::ranges::find(transaction.install, name, &Offer::name);
+    if (given != transaction.install.end() && !given->file.empty()) {
+      debs.push_back(given->file);
+    } else {
+      run_tool(
+          {"env", "-C", folder.path, "apt-get", "download", fmt::format("{}={}", name, version)});
+    }
+  }
+  for (const fs::path& downloaded : list_directory(folder.path)) debs.push_back(downloaded);
+  if (chown(folder.path.c_str(), caller.uid, caller.gid) != 0) throw_errno(folder.path);
+  for (const std::string& deb : debs)
+    run_tool(caller.own_rights() + Words{"dpkg-deb", "--extract", deb, folder.path / "tree"});
+  return find_kernel_hazards(Root(), Root(folder.path / "tree"), transaction.prospect.release,
+                             vital);
+}
+
+}  // namespace
+
+Survey survey_node(const SurveyRequest& request) {
+  Survey survey;
+  if (const auto session = Session::load()) {
+    survey.hazards = {held_by(*session)};
+    return survey;
+  }
+  const Fd lock = lock_node();
+  survey.hazards = find_node_hazards(Root(), running_release());
+  if (!survey.hazards.empty()) return survey;
+  const Home home = find_home();
+  survey = {home.release,
+            home.driver,
+            proven_combinations(home.release),
+            find_tool_hazards(home.release, home.driver),
+            {},
+            fs::exists("/dev/watchdog")};
+  if (!survey.hazards.empty()) return survey;
+
+  const Words vital = vital_modules(Root(), interface_with(request.address));
+  std::set<std::pair<std::string, Words>> inspected;
+  std::size_t new_kernels = 0;
+  bool replaces_packages = false;
+  for (const Wanted& wanted : request.wanted) {
+    const Transaction transaction =
+        plan_transaction(home, wanted, Caller::from_sudo().own_rights());
+    Prospect& prospect = survey.prospects.emplace_back(transaction.prospect);
+    replaces_packages |= !transaction.changes.removed.empty() ||
+                         std::ranges::any_of(transaction.changes.installed, [&](const auto& each) {
+                           return home.packages.contains(each.first);
+                         });
+    if (!prospect.missing.empty() || !prospect.hazards.empty() ||
+        !inspected.emplace(prospect.release, wanted.debs).second)
+      continue;
+    const bool is_new = std::ranges::any_of(transaction.changes.installed, [](const auto& each) {
+      return each.first.starts_with("linux-image-");
+    });
+    new_kernels += is_new ? 1 : 0;
+    prospect.hazards = is_new ? inspect_packages(transaction, vital)
+                              : find_kernel_hazards(Root(), Root(), prospect.release, vital);
+  }
+  survey.hazards = find_space_hazards(Root(), home.release, new_kernels);
+  if (replaces_packages && !find_program("dpkg-repack")) {
+    survey.hazards.push_back({"saving the way back from a driver needs dpkg-repack",
+                              "Run: sudo apt-get install dpkg-repack"});
+  }
+  return survey;
+}
+
+}  // namespace krepro

@@ -1,0 +1,81 @@
+#include "nodes/helper/system/dpkg.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+
+namespace krepro {
+
+Packages read_packages(bool with_marks) {
+  const std::string native = ':' + last_line(run_tool({"dpkg", "--print-architecture"}));
+  const std::string listed = run_tool(
+      {"dpkg-query", "--show",
+       "--showformat=${binary:Package} ${db:Status-Want} ${db:Status-Status} =${Version}\n"});
+  Packages packages;
+  for (const std::string_view line : split_lines(listed)) {
+    auto words = split(line);
+    if (words.at(2) == "not-installed") continue;
+    if (words[0].ends_with(native)) words[0].remove_suffix(native.size());  // as apt names it
+    packages[std::string(words[0])] = {std::string(words.at(3).substr(1)), std::string(words[2]),
+                                       words[1] == "hold"};
+  }
+  const std::string automatic = with_marks ? run_tool({"apt-mark", "showauto"}) : "";
+  for (const std::string_view name : split(automatic)) {
+    if (const auto found = packages.find(std::string(name)); found != packages.end())
+      found->second.automatic = true;
+  }
+  return packages;
+}
+
+Offers parse_offers(std::string_view stanzas) {
+  Offers offers;
+  for (const std::string_view line : split_lines(stanzas)) {
+    const std::string value(trim(line.substr(line.find(':') + 1)));
+    if (line.starts_with("Package:")) offers.push_back({value});
+    if (offers.empty()) continue;
+    if (line.starts_with("Version:")) offers.back().version = value;
+    if (line.starts_with("Depends:")) offers.back().depends = value;
+  }
+  return offers;
+}
+
+Offers offers_from_apt(const Words& names) {
+  return parse_offers(try_tool(Words{"apt-cache", "show", "--"} + names).output);
+}
+
+Offers offers_from_files(const Words& debs, const Words& rights) {
+  Offers offers;
+  for (const std::string& deb : debs) {
+    offers.push_back(parse_offers(run_tool(rights + Words{"dpkg-deb", "--field", deb, "Package",
+                                                          "Version", "Depends"}))
+                         .at(0));
+    offers.back().file = deb;
+  }
+  return offers;
+}
+
+Changes parse_simulation(std::string_view output) {
+  Changes changes;
+  for (const std::string_view line : split_lines(output)) {
+    const auto words = split(line);
+    if (words.size() < 2) continue;
+    // "Inst NAME [OLD] (NEW ORIGIN [ARCH])", where OLD may be missing
+    if (words[0] == "Inst")
+      changes.installed[std::string(words[1])] = split(line.substr(line.find('(') + 1)).at(0);
+    if (words[0] == "Remv" || words[0] == "Purg") changes.removed.emplace_back(words[1]);
+  }
+  return changes;
+}
+
+bool dpkg_is_locked(const Root& root) {
+  return std::ranges::any_of(
+      std::array{"/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock"}, [&](const char* name) {
+        const Fd file(open((root / name).c_str(), O_RDONLY | O_CLOEXEC));
+        struct flock lock {};
+        lock.l_type = F_WRLCK;
+        return fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+      });
+}
+
+}  // namespace krepro

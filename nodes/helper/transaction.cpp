@@ -1,0 +1,277 @@
+#include "nodes/helper/transaction.hpp"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "base/error.hpp"
+#include "nodes/helper/boot_files.hpp"
+#include "nodes/helper/position.hpp"
+
+namespace krepro {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Puts an update-grub that does nothing ahead of the real one. That rewrites grub.cfg in place,
+/// where a power cut would leave no menu at all, and our entries do not need it.
+std::string path_for_scripts() {
+  const fs::path shim = Session::file("shims/update-grub");
+  write_file(shim, "#!/bin/sh\n");
+  fs::permissions(shim, fs::perms::owner_all);
+  return shim.parent_path().string() +
+         ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+}
+
+Words apt_install(const Transaction& transaction, const Home& home) {
+  Words words = {"apt-get",
+                 "install",
+                 "--yes",
+                 "--no-install-recommends",
+                 "--allow-downgrades",
+                 "-o",
+                 "DPkg::Lock::Timeout=600",
+                 "-o",
+                 "DPkg::Options::=--force-confold",
+                 "-o",
+                 "APT::Get::AutomaticRemove=false"};
+  if (transaction.driver != home.driver) words.emplace_back("--allow-change-held-packages");
+  for (const Offer& offer : transaction.install) words.push_back(offer.argument());
+  for (const std::string& name : transaction.removals) words.push_back(name + '-');
+  return words;
+}
+
+Hazard no_such_kernel(const std::string& release) {
+  Words releases;
+  const std::string names = try_tool({"apt-cache", "pkgnames", "linux-image-"}).output;
+  for (const std::string_view name : split(names))
+    releases.emplace_back(name.substr(std::string_view("linux-image-").size()));
+  const auto near = nearest(release, releases);
+  return {fmt::format("there is no {}, and apt has no linux-image-{}", image_of(release).string(),
+                      release),
+          near && *near != release ? fmt::format("The nearest name is '{}'", *near)
+                                   : "Run apt-get update, or name its .deb"};
+}
+
+fs::path saved_copy(const std::string& name) {
+  return Session::file("way-back") / name / "package.deb";
+}
+
+/// By repacking, since a superseded version may be gone from the archive by the time it is needed.
+void save_way_back(Session& session, const Changes& changes) {
+  Words names = changes.removed;
+  for (const auto& [name, version] : changes.installed) names.push_back(name);
+  for (const std::string& name : names) {
+    const auto found = session.home.packages.find(name);
+    if (found == session.home.packages.end() || !found->second.is_installed() ||
+        fs::exists(saved_copy(name)))
+      continue;
+    const ScratchFolder folder(Session::file("repack"));
+    run_tool({"env", "-C", folder.path, "dpkg-repack", "--tag=none", name});
+    copy_durably(list_directory(folder.path).at(0), saved_copy(name));
+  }
+  session.touched.insert(names.begin(), names.end());
+}
+
+/// Changing a package clears its hold.
+void restore_marks(const Session& session, bool holds_only) {
+  const Packages now = read_packages(!holds_only);
+  std::map<std::string, Words> by_mark;
+  for (const std::string& name : session.touched) {
+    if (!now.contains(name) || !now.at(name).is_installed() ||
+        !session.home.packages.contains(name))
+      continue;
+    const Package& was = session.home.packages.at(name);
+    if (was.held && !now.at(name).held) by_mark["hold"].push_back(name);
+    if (!holds_only && was.automatic != now.at(name).automatic)
+      by_mark[was.automatic ? "auto" : "manual"].push_back(name);
+  }
+  for (const auto& [mark, names] : by_mark) run_tool(Words{"apt-mark", mark} + names);
+}
+
+/// dpkg's action for each package that is not as it was found, in the order to take them.
+std::vector<std::pair<std::string, Words>> steps_back(const Session& session, Extent extent) {
+  const Packages now = read_packages();
+  const std::string running = running_release();
+  std::vector<std::pair<std::string, Words>> steps = {
+      {"--purge", {}}, {"--remove", {}}, {"--install", {}}};
+  for (const std::string& name : session.touched) {
+    if (!belongs_to_driver(name) &&
+        (extent == Extent::driver || (contains(name, running) && running != session.home.release)))
+      continue;
+    const auto was = session.home.packages.find(name);
+    const auto is = now.find(name);
+    if (was == session.home.packages.end()) {
+      if (is != now.end()) steps[0].second.push_back(name);
+    } else if (!was->second.is_installed()) {
+      if (is != now.end() && is->second.state != was->second.state) steps[1].second.push_back(name);
+    } else if (is == now.end() || !is->second.is_installed() ||
+               is->second.version != was->second.version) {
+      steps[2].second.push_back(saved_copy(name));
+    }
+  }
+  std::erase_if(steps, [](const auto& step) { return step.second.empty(); });
+  return steps;
+}
+
+std::string driver_of(const Wanted& wanted, const Home& home) {
+  return wanted.driver.empty() ? home.driver : wanted.driver;
+}
+
+std::string release_of(const Wanted& wanted, const Home& home, const Offers& given) {
+  if (!given.empty()) return release_among(given);
+  return wanted.release.empty() ? home.release : wanted.release;
+}
+
+bool is_ready(const Session& session, const std::string& release, const std::string& driver,
+              const Words& debs) {
+  const auto from = session.debs.find(release);
+  return session.driver == driver &&
+         (from != session.debs.end() ? from->second : Words{}) == debs &&
+         fs::exists(image_of(release)) && fs::exists(initrd_of(release)) &&
+         (driver.empty() || module_version(release) == driver);
+}
+
+}  // namespace
+
+std::string module_version(const std::string& release) {
+  if (!find_program("modinfo")) return {};
+  return last_line(try_tool({"modinfo", "-k", release, "-F", "version", "nvidia"}).output);
+}
+
+Transaction plan_transaction(const Home& home, const Wanted& wanted, const Words& rights) {
+  Offers offers = offers_from_files(wanted.debs, rights);
+  Transaction transaction{{release_of(wanted, home, offers)}, driver_of(wanted, home)};
+  Prospect& prospect = transaction.prospect;
+  const bool switches_driver = transaction.driver != home.driver;
+  const bool has_image = fs::exists(image_of(prospect.release));
+  if (!offers.empty() && prospect.release == home.release) {
+    prospect.hazards = {
+        {"the .deb would overwrite the files of the running kernel, " + home.release,
+         "Build the candidate with another release"}};
+  } else if (switches_driver && packaged_driver(home.packages).empty()) {
+    prospect.hazards = {{"the NVIDIA driver did not come from apt", "Leave 'driver' out"}};
+  }
+  if (!prospect.hazards.empty()) return transaction;
+  if (offers.empty() && has_image && !switches_driver &&
+      (home.driver.empty() || module_version(prospect.release) == home.driver))
+    return transaction;
+
+  std::ranges::copy(offers_from_apt(names_to_look_up(home, prospect.release, transaction.driver)),
+                    std::back_inserter(offers));
+  const std::string image = "linux-image-" + prospect.release;
+  if (wanted.debs.empty() && !has_image) {
+    if (home.packages.contains(image) && home.packages.at(image).is_installed()) {
+      prospect.hazards = {{image_of(prospect.release).string() + " is missing",
+                           "Run: sudo apt-get install --reinstall " + image}};
+    } else if (std::ranges::count(offers, image, &Offer::name) == 0) {
+      prospect.hazards = {no_such_kernel(prospect.release)};
+    }
+    if (!prospect.hazards.empty()) return transaction;
+  }
+  Recipe recipe = choose_packages(home, prospect.release, transaction.driver, offers, has_image);
+  prospect.missing = recipe.missing;
+  prospect.home_loses_gpu = recipe.home_loses_gpu;
+  transaction.install = std::move(recipe.install);
+  if (transaction.install.empty()) return transaction;
+
+  transaction.removals = std::move(recipe.remove);
+  const Finished simulated = try_tool((wanted.debs.empty() ? Words() : rights) +
+                                      apt_install(transaction, home) + Words{"--simulate"});
+  if (!simulated.succeeded()) {
+    prospect.hazards = {
+        {fmt::format("apt cannot install {} ({})", prospect.release, simulated.describe()),
+         "See why with: " + shell_line(apt_install(transaction, home) + Words{"--simulate"})}};
+    return transaction;
+  }
+  transaction.changes = parse_simulation(simulated.output);
+  prospect.hazards = judge_changes(home, prospect.release, switches_driver, transaction.changes);
+  for (const auto& [name, version] : transaction.changes.installed)
+    prospect.changes.push_back(fmt::format("+{}={}", name, version));
+  for (const std::string& name : transaction.changes.removed)
+    prospect.changes.push_back('-' + name);
+  return transaction;
+}
+
+Wanted copy_and_check_debs(Wanted wanted, const fs::path& folder) {
+  if (wanted.sha256s.size() != wanted.debs.size())
+    throw Error("this run's plan has no hash of its kernel's packages", "Start a new run");
+  for (std::size_t i = 0; i < wanted.debs.size(); ++i) {
+    const std::string& planned = wanted.sha256s[i];
+    const fs::path copy = folder / "package.part";
+    run_tool({"install", "-D", "--mode=644", "--", wanted.debs[i], copy});
+    if (split(run_tool({"sh", "-c", R"(sha256sum <"$0")", copy})).at(0) != planned)
+      throw Error(wanted.debs[i] + " is not the file that the plan listed", "Start a new run");
+    fs::rename(copy, wanted.debs[i] = folder / (planned + ".deb"));
+  }
+  return wanted;
+}
+
+std::string install_candidate(Session& session, const Wanted& asked) {
+  const Wanted wanted = copy_and_check_debs(asked, kCheckedDebs);
+  const Home& home = session.home;
+  const std::string driver = driver_of(wanted, home);
+  std::string release = release_of(wanted, home, offers_from_files(wanted.debs));
+  if (is_ready(session, release, driver, wanted.debs)) return release;
+  // Each switch starts from home's driver, as the survey simulated it.
+  if (session.driver != driver && session.driver != home.driver) roll_back(session, Extent::driver);
+
+  const Transaction transaction = plan_transaction(home, wanted);
+  const Prospect& prospect = transaction.prospect;
+  if (!prospect.missing.empty()) throw std::runtime_error(prospect.missing);
+  if (!prospect.hazards.empty())
+    throw Error(prospect.hazards.front().cause, prospect.hazards.front().remedy);
+  if (!prospect.changes.empty()) {
+    note_remade_initrds(session);
+    copy_home(session);
+    save_way_back(session, transaction.changes);
+    session.driver = "?";
+    session.driver_was_switched |= driver != home.driver;
+    session.save();
+    run_tool(apt_install(transaction, home) + Words{"-o", "DPkg::Path=" + path_for_scripts()});
+    restore_marks(session, true);
+    sync();
+    session.initrd_stamps = stamp_initrds(Root());
+  }
+  session.driver = driver;
+  session.debs[release] = wanted.debs;
+  session.save();
+  if (is_ready(session, release, driver, wanted.debs)) return release;
+  throw Error(
+      fmt::format("{} lacks its image, its initrd or a module for driver {}", release, driver),
+      "Install it by hand, and see what apt says");
+}
+
+void roll_back(Session& session, Extent extent) {
+  if (session.touched.empty()) return;
+  for (const Deadline deadline = after(10min); dpkg_is_locked(Root()) && Clock::now() < deadline;)
+    std::this_thread::sleep_for(1s);
+  note_remade_initrds(session);
+  session.driver = "?";
+  session.save();
+  const Words dpkg = {"env", "PATH=" + path_for_scripts(), "dpkg",
+                      "--force-depends,remove-reinstreq,hold,confold,confmiss"};
+  // A package's script may fail until a later step has mended what it needs, so go round twice.
+  std::string complaint;
+  for (int round = 0; round < 2; ++round) {
+    for (const auto& [action, names] : steps_back(session, extent)) {
+      // Or apt would remember as automatic what dpkg has taken away.
+      if (action != "--install") try_tool(Words{"apt-mark", "manual"} + names);
+      const Finished step = try_tool(dpkg + Words{action} + names);
+      if (!step.succeeded()) complaint = step.describe();
+    }
+    try_tool(dpkg + Words{"--configure", "--pending"});
+    if (complaint.empty()) break;
+  }
+  if (!steps_back(session, extent).empty()) {
+    throw Error("dpkg could not put the packages back (" + complaint + ')',
+                "Mend that, then run krepro restore");
+  }
+  restore_marks(session, false);
+  sync();
+  session.initrd_stamps = stamp_initrds(Root());
+  session.driver = session.home.driver;
+  session.save();
+}
+
+}  // namespace krepro

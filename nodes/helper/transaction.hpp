@@ -1,0 +1,40 @@
+// Installing a candidate through apt, and taking it out again through dpkg, which needs no network
+// and works on a system that a power cut has left half changed.
+#pragma once
+
+#include "nodes/helper/session.hpp"
+
+namespace krepro {
+
+/// Not in the session's folder, since apt reads them as a user of its own.
+constexpr const char* kCheckedDebs = "/var/lib/krepro/debs";
+
+struct Transaction {
+  Prospect prospect;
+  std::string driver{};
+  Offers install{};
+  Words removals{};
+  Changes changes{};
+};
+
+/// Simulates it, and changes nothing.
+/// `rights` goes before each command that reads a .deb.
+Transaction plan_transaction(const Home& home, const Wanted& wanted, const Words& rights = {});
+
+/// Saves the way back first. Returns the release. Throws, and then leaves the rest to roll_back.
+std::string install_candidate(Session& session, const Wanted& asked);
+
+/// `wanted`, with copies of its .debs in `folder`, which the user cannot change once they are
+/// checked. Throws Error if one is not what the plan hashed.
+Wanted copy_and_check_debs(Wanted wanted, const fs::path& folder);
+
+/// Neither takes out the kernel that is running.
+enum class Extent { driver, everything };
+
+/// Puts packages, holds and marks back as they were found. Throws if it cannot.
+void roll_back(Session& session, Extent extent);
+
+/// The version of the NVIDIA module that this kernel would load; empty if it has none.
+std::string module_version(const std::string& release);
+
+}  // namespace krepro

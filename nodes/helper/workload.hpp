@@ -1,0 +1,19 @@
+// The user's `after` command. Its failure is kept on the node until a controller has reported it,
+// since a node may come home with nobody watching.
+#pragma once
+
+#include "nodes/helper/protocol/protocol.hpp"
+
+namespace krepro {
+
+void restart_workload(const Terms& terms);
+
+/// Empty unless that failed.
+std::string workload_trouble();
+
+/// Does nothing unless that failed.
+void retry_workload();
+
+void forget_workload_trouble();
+
+}  // namespace krepro

@@ -1,0 +1,270 @@
+#include "nodes/ssh/fleet.hpp"
+
+#include <fmt/format.h>
+
+#include <future>
+#include <iostream>
+
+#include "base/error.hpp"
+#include "base/interrupt.hpp"
+#include "base/text.hpp"
+
+namespace krepro {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// In a session of its own, so that what it starts may outlive it, and with its output kept out of
+/// the connection, which such a child would hold open.
+std::string detached(const std::string& script) {
+  return R"(out=$(mktemp); )" + shell_line({"setsid", "sh", "-c", script}) +
+         R"( </dev/null >"$out" 2>&1; status=$?; tail -n 5 "$out" >&2; rm "$out"; [ $status = 0 ] || exit $status)";
+}
+
+void tell(const Host& host, const std::string& news) {
+  std::cerr << printable(fmt::format("  {}: {}", host.name(), news)) + '\n';
+}
+
+/// In one login, since it is asked after every boot.
+std::optional<std::string> gpu_user_after(const std::string& before, const Host& host) {
+  constexpr std::string_view kMark = "krepro-gpu-user ";
+  const std::string script = fmt::format(
+      "{}\ntimeout 60 nvidia-smi --query-compute-apps=pid,process_name --format=csv,noheader "
+      "2>/dev/null | grep -vE '[ /](gnome-remote-desktop-daemon|gnome-shell|gnome-control-center|"
+      "nautilus|snapd-desktop-integration|xdg-desktop-portal[-a-z]*|Xorg|Xwayland)$' | "
+      "sed -n 's/^[0-9]/{}&/p'",
+      before.empty() ? "" : detached(before), kMark);
+  const std::string user = last_line(host.run(script, "the 'before' command", 15min));
+  return user.starts_with(kMark) ? std::optional(user.substr(kMark.size())) : std::nullopt;
+}
+
+/// Empty if no node has any trouble.
+std::string describe_workloads(const std::vector<std::string>& nodes,
+                               const std::vector<std::string>& troubles) {
+  std::string text;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (!troubles.at(i).empty()) text += fmt::format("{}: {}. ", nodes[i], troubles[i]);
+  }
+  return text.empty() ? text : text + "Your workload may be down; start it by hand.";
+}
+
+void report_workloads(const std::vector<std::string>& nodes,
+                      const std::vector<std::string>& troubles) {
+  if (const std::string text = describe_workloads(nodes, troubles); !text.empty())
+    throw WorkloadDown(text);
+}
+
+/// Of one node, in one round of its way home.
+struct Progress {
+  std::string leaving, problem;
+  bool is_held = false, in_trial = false, owes_after = false;
+};
+
+Progress progress_of(const Position& at, const std::string& run) {
+  const bool is_held = at.held && (run.empty() || at.held->run == run);
+  return {"", "", is_held, is_held && !at.token.empty(), !at.held && !at.trouble.empty()};
+}
+
+void ask_to_return(const Host& host, const ReturnRequest& request, Progress& node,
+                   std::string& workload_trouble) {
+  if (!node.is_held && !node.owes_after) return;
+  const Position at = host.ask(request);
+  if (at.held) {
+    node.leaving = host.facts().boot_id;
+  } else {
+    workload_trouble = at.trouble;
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> find_gpu_user(const Host& host) { return gpu_user_after("", host); }
+
+Fleet::Fleet(SshSettings settings) : settings_(std::move(settings)) {
+  for (const std::string& name : settings_.nodes) {
+    const auto own = settings_.controller.find(name);
+    hosts_.emplace_back(name, settings_.config,
+                        own != settings_.controller.end() && own->second == machine_id());
+    given_up_[name] = false;
+  }
+}
+
+std::vector<Host*> Fleet::all() {
+  std::vector<Host*> hosts;
+  for (Host& host : hosts_) hosts.push_back(&host);
+  return hosts;
+}
+
+std::size_t Fleet::index_of(const Host& host) const {
+  return static_cast<std::size_t>(std::ranges::find(settings_.nodes, host.name()) -
+                                  settings_.nodes.begin());
+}
+
+Host* Fleet::controller() {
+  const auto found = std::ranges::find_if(hosts_, &Host::is_this_machine);
+  return found != hosts_.end() ? &*found : nullptr;
+}
+
+void Fleet::connect() {
+  std::map<std::string, std::string> by_boot;
+  for (Host& host : hosts_) {
+    if (const auto why = host.connect()) {
+      throw Error(fmt::format("cannot log in to {} ({})", host.name(), *why),
+                  fmt::format("Make `ssh {0} true` work with no question: accept its host key, and "
+                              "run ssh-copy-id {0}",
+                              host.name()));
+    }
+    const auto [other, is_new] = by_boot.emplace(host.facts().boot_id, host.name());
+    if (!is_new)
+      throw Error(fmt::format("{} and {} are one machine", other->second, host.name()),
+                  "List each node once");
+  }
+}
+
+void Fleet::for_each(const std::vector<Host*>& hosts, const std::function<void(Host&)>& action) {
+  std::vector<std::future<void>> running;
+  running.reserve(hosts.size());
+  for (Host* host : hosts)
+    running.push_back(std::async(std::launch::async, action, std::ref(*host)));
+  for (const auto& each : running) each.wait();
+  for (auto& each : running) each.get();
+}
+
+void Fleet::clear_workloads() {
+  for_each(all(), [&](const Host& host) {
+    if (const auto user = gpu_user_after(settings_.before, host)) {
+      throw Error(
+          fmt::format("a workload is using the GPU (process {})", *user),
+          "Stop it, or give 'before' and 'after' commands under [ssh] that stop and restart it")
+          .at(host.name());
+    }
+  });
+}
+
+void Fleet::restart_workloads(const std::vector<Host*>& hosts) const {
+  if (settings_.after.empty()) return;
+  std::vector<std::string> troubles(hosts_.size());
+  for_each(hosts, [&](const Host& host) {
+    const Finished finished = run_command(host.command(detached(settings_.after)), 15min);
+    if (!finished.succeeded())
+      troubles.at(index_of(host)) = "the 'after' command gave " + finished.describe();
+  });
+  report_workloads(settings_.nodes, troubles);
+}
+
+void Fleet::reboot(const std::vector<Host*>& hosts) {
+  for_each(hosts, [](const Host& host) {
+    if (host.is_this_machine()) return;
+    try {
+      host.ask(RebootRequest{});
+    } catch (const Error&) {
+      return;  // It may go down before it answers. Its boot id will tell.
+    }
+  });
+  if (std::ranges::any_of(hosts, &Host::is_this_machine))
+    throw ControllerMustReboot{[] { Host("local", "").ask(RebootRequest{}); }};
+}
+
+bool Fleet::poll(Host& host, const std::string& left, Clock::duration patience) {
+  // TCP backs off while a node is down, so a fresh try sees it come up sooner than a patient one.
+  // One patient try a minute is for a node that has become slow.
+  const auto brief =
+      std::min(kLoginPatience, 1s + std::chrono::ceil<std::chrono::seconds>(host.login_time()));
+  Deadline be_patient = left.empty() ? Clock::now() : after(1min);
+  for (const Deadline deadline = after(patience);; pause_for(200ms)) {
+    const bool is_last = Clock::now() >= deadline;
+    const bool is_patient = is_last || Clock::now() >= be_patient;
+    if (!host.connect(is_patient ? kLoginPatience : brief) && host.facts().boot_id != left)
+      return true;
+    if (is_last) return false;
+    if (is_patient) be_patient = after(1min);
+  }
+}
+
+Return Fleet::await(Host& host, const std::string& left) {
+  const std::string before = host.facts().boot_id;
+  bool& given_up = given_up_.at(host.name());
+  const auto how = [&] {
+    return host.facts().boot_id == before ? Return::in_the_same_boot : Return::by_itself;
+  };
+  if (poll(host, left, given_up ? 0s : settings_.deadline_s + settings_.boot_timeout_s))
+    return given_up = false, how();
+  if (!host.connect()) return how();
+  const auto cycle = settings_.power_cycle.find(host.name());
+  if (std::exchange(given_up, true) || cycle == settings_.power_cycle.end())
+    return Return::not_at_all;
+  tell(host, "it has not come back; cycling its power");
+  const Finished cycled = run_command({{"sh", "-c", detached(cycle->second)}}, 10min);
+  if (!cycled.succeeded()) tell(host, "the power_cycle command gave " + cycled.describe());
+  if (!poll(host, left, settings_.boot_timeout_s)) return Return::not_at_all;
+  given_up = false;
+  return Return::after_power_cycle;
+}
+
+void Fleet::bring_home(const std::string& run, bool together) {
+  // A driver may need a reboot more, a node may drop out while it is asked, and one more finds all
+  // done.
+  constexpr int kMostRounds = 5;
+  std::map<const Host*, Progress> nodes;
+  for (const Host& host : hosts_) nodes[&host];
+  const auto each_step = [&](const std::vector<Host*>& hosts,
+                             const std::function<void(Host&, Progress&)>& step) {
+    for_each(hosts, [&](Host& host) {
+      try {
+        step(host, nodes.at(&host));
+      } catch (const Error& error) {
+        nodes.at(&host).problem = error.what();
+      }
+    });
+  };
+  std::vector<std::string> workloads(hosts_.size());
+  std::vector<Host*> pending = all();
+  for (int round = 0; round < kMostRounds && !pending.empty(); ++round) {
+    each_step(pending, [&](Host& host, Progress& node) {
+      if (await(host, std::exchange(node, {}).leaving) == Return::not_at_all) {
+        throw Error(host.name() + " does not answer",
+                    "Cycle its power: it will boot its own kernel and put itself back");
+      }
+      node = progress_of(host.look(), run);
+    });
+    // A node that reboots alone can leave its neighbour's port dead.
+    together = (together && round == 0) ||
+               std::ranges::any_of(nodes, [](const auto& node) { return node.second.in_trial; });
+    each_step(pending, [&](Host& host, Progress& node) {
+      ask_to_return(host, {together, run.empty()}, node, workloads.at(index_of(host)));
+    });
+    std::erase_if(pending, [&](const Host* host) {
+      return nodes.at(host).leaving.empty() && nodes.at(host).problem.empty();
+    });
+    std::vector<Host*> rebooting = pending;
+    std::erase_if(rebooting, [&](const Host* host) { return nodes.at(host).leaving.empty(); });
+    for (const Host* host : rebooting) tell(*host, "rebooting into its own kernel");
+    reboot(rebooting);
+  }
+  std::vector<std::string> problems;
+  for (const Host* host : pending) {
+    const std::string& problem = nodes.at(host).problem;
+    problems.push_back(problem.empty() ? host->name() + " does not reboot. Reboot it by hand."
+                                       : problem);
+  }
+  if (problems.empty()) return report_workloads(settings_.nodes, workloads);
+  problems.push_back(describe_workloads(settings_.nodes, workloads));
+  throw NeedsAPerson(std::string(trim(fmt::format("{}", fmt::join(problems, " ")))));
+}
+
+std::vector<NodeStatus> look_at_nodes(Fleet& fleet) {
+  std::vector<NodeStatus> nodes(fleet.hosts().size());
+  Fleet::for_each(fleet.all(), [&](Host& host) {
+    NodeStatus& node = nodes.at(fleet.index_of(host));
+    node = {host.name(), std::nullopt, host.connect().value_or("")};
+    if (!node.unreachable.empty()) return;
+    try {
+      node.position = host.look();
+    } catch (const Error& error) {
+      node.unreachable = error.what();
+    }
+  });
+  return nodes;
+}
+
+}  // namespace krepro

@@ -1,0 +1,91 @@
+// The real machines of a run, as they are rebooted, awaited and brought home.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "nodes/cluster/ssh_settings.hpp"
+#include "nodes/ssh/host.hpp"
+
+namespace krepro {
+
+/// Thrown when a node is out of krepro's reach, or cannot be put back.
+struct NeedsAPerson : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Thrown when the nodes are home, but the user's `after` command has failed.
+struct WorkloadDown : NeedsAPerson {
+  using NeedsAPerson::NeedsAPerson;
+};
+
+/// Thrown once every other node is rebooting. The caller records that, then calls `reboot`.
+/// Not a std::exception, so that nothing takes it for a fault.
+struct ControllerMustReboot {
+  std::function<void()> reboot;
+};
+
+enum class Return { not_at_all, in_the_same_boot, by_itself, after_power_cycle };
+
+class Fleet {
+ public:
+  explicit Fleet(SshSettings settings);
+
+  std::deque<Host>& hosts() { return hosts_; }
+  std::vector<Host*> all();
+  std::size_t index_of(const Host& host) const;
+  const SshSettings& settings() const { return settings_; }
+
+  /// The one that runs this program, if any does. Known once they are connected.
+  Host* controller();
+
+  /// Throws Error unless each can be logged in to, and is a machine of its own.
+  void connect();
+
+  /// Calls `action` for each at once, and throws the first error when all have ended.
+  static void for_each(const std::vector<Host*>& hosts, const std::function<void(Host&)>& action);
+
+  /// Stops the user's workloads with `before`. Throws Error if a GPU is still in use.
+  void clear_workloads();
+  /// Runs `after` on each, and then throws WorkloadDown if it failed on any.
+  void restart_workloads(const std::vector<Host*>& hosts) const;
+
+  /// Throws ControllerMustReboot if this machine is among them.
+  void reboot(const std::vector<Host*>& hosts);
+
+  /// Until `host` can be logged in to, in another boot than `left` if that is given. That allows
+  /// for a trial's deadline and the boot after it, and then for a power cycle.
+  Return await(Host& host, const std::string& left = "");
+
+  /// Ends every session on them, of `run` or, if that is empty, of any. `together` reboots them
+  /// even if all are home. Throws NeedsAPerson or WorkloadDown when it has done what it can, or
+  /// ControllerMustReboot.
+  void bring_home(const std::string& run, bool together = false);
+
+ private:
+  bool poll(Host& host, const std::string& left, Clock::duration patience);
+
+  SshSettings settings_;
+  std::deque<Host> hosts_;
+  std::map<std::string, bool>
+      given_up_;  ///< has every host from the start, so threads may share it
+};
+
+struct NodeStatus {
+  std::string name;
+  std::optional<Position> position;
+  std::string unreachable;  ///< why it has none
+
+  bool is_home() const {
+    return position && !position->held && position->token.empty() && position->trouble.empty();
+  }
+};
+
+/// The process that computes on its GPU, as "42, vllm", if there is one. A desktop's own do not
+/// count.
+std::optional<std::string> find_gpu_user(const Host& host);
+
+/// One look at each, with no waiting.
+std::vector<NodeStatus> look_at_nodes(Fleet& fleet);
+
+}  // namespace krepro

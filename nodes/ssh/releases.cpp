@@ -1,0 +1,40 @@
+#include "nodes/ssh/releases.hpp"
+
+#include "base/text.hpp"
+#include "collectors/packages/package_names.hpp"
+
+namespace krepro {
+namespace {
+
+using Words = std::vector<std::string>;
+
+Words all_after(std::string_view prefix, const std::string& listing) {
+  Words words;
+  for (const std::string_view word : split(listing)) {
+    if (word.starts_with(prefix)) words.emplace_back(word.substr(prefix.size()));
+  }
+  return words;
+}
+
+}  // namespace
+
+Words kernels_on(const Host& host, const std::string& like) {
+  Words releases = all_after(
+      "linux-image-",
+      host.run("apt-cache pkgnames linux-image-; ls /boot | sed s/^vmlinuz-/linux-image-/",
+               "listing kernels"));
+  std::erase_if(releases, [&](const std::string& release) {
+    return flavour_of(release) != flavour_of(like);
+  });
+  return releases;
+}
+
+Words drivers_on(const Host& host) {
+  return all_after(
+      "driver=",
+      host.run(
+          R"(apt-cache pkgnames nvidia-kernel-common- | grep -E -- '-[0-9]+$' | xargs -r apt-cache madison | sed -E 's/[^|]*\| *([0-9.]+).*/driver=\1/')",
+          "listing drivers"));
+}
+
+}  // namespace krepro

@@ -1,0 +1,356 @@
+#include "nodes/ssh/ssh_cluster.hpp"
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <iostream>
+#include <mutex>
+#include <set>
+
+#include "base/archive/archive.hpp"
+#include "base/debian_version.hpp"
+#include "base/error.hpp"
+#include "nodes/cluster/nccl_wheel.hpp"
+#include "nodes/ssh/crash_signs.hpp"
+#include "nodes/ssh/heartbeat.hpp"
+
+namespace krepro {
+namespace {
+
+using namespace std::chrono_literals;
+
+class RemoteNode : public Node {
+ public:
+  RemoteNode(const Command& agent, std::function<NodeFault(const std::string&)> explain)
+      : Node(agent), explain_(std::move(explain)) {}
+
+ private:
+  NodeFault explain_silence(const std::optional<ExitStatus>& exit) const override {
+    return explain_(Finished{exit, {}, carrier().errors()}.describe());
+  }
+
+  std::function<NodeFault(const std::string&)> explain_;
+};
+
+struct UnexplainedRestart : NodeLost {
+  using NodeLost::NodeLost;
+};
+
+/// Why a node is not in the trial that it was armed for.
+NodeFault explain_missed_trial(const Position& at, const std::string& token, Return how) {
+  const Attempt& attempt = at.attempt;
+  if (how == Return::in_the_same_boot) return {FaultKind::lab_error, "did not reboot"};
+  if (attempt.token != token)
+    return {FaultKind::lab_error, "gave the run up, having heard nothing for its deadline"};
+  if (!attempt.entered)
+    return {FaultKind::lab_error, "booted " + at.release + ": GRUB ignored the one-shot entry"};
+  if (!attempt.loaded)
+    return {FaultKind::lab_error,
+            "came home: GRUB could not load the image or initrd of " + attempt.release};
+  // That may be the kernel's NIC driver, or the network itself.
+  if (attempt.deadline_passed)
+    return {
+        FaultKind::lab_error,
+        "booted " + attempt.release + " but could not be reached, and came home at its deadline",
+        true};
+  if (how == Return::after_power_cycle)
+    return {FaultKind::hang, "hung in " + attempt.release + " until its power was cycled"};
+  return {FaultKind::reset,
+          "started " + attempt.release + ", which panicked or was reset, and came home"};
+}
+
+class SshCluster : public Cluster {
+ public:
+  explicit SshCluster(SshJob job) : job_(std::move(job)), fleet_(job_.settings) {}
+  ~SshCluster() override { Cluster::go_home(); }  // the nodes refer to our members
+
+  Booted boot(const BootTarget& target, const fs::path& logs) override {
+    return or_lab_error([&] {
+      Cluster::go_home();
+      reach_all();
+      if (!job_.reboots) return start_agents({});
+      take_nodes();
+      const std::string token = token_for(logs);
+      if (Host* prover = prover_for(target)) {
+        std::cerr << printable(fmt::format("  proving the kernel on {} first", prover->name())) +
+                         '\n';
+        uneven_ = true;
+        boot_trial({prover}, target, "proof-" + token);
+      }
+      uneven_ = false;
+      return start_agents(boot_trial(fleet_.all(), target, token));
+    });
+  }
+
+  Booted continue_boot(const BootTarget&, const fs::path& logs) override {
+    return or_lab_error([&] {
+      start_heartbeats();
+      return start_agents(confirm_trial(fleet_.all(), token_for(logs)));
+    });
+  }
+
+  void go_home() override {
+    Cluster::go_home();
+    if (!job_.reboots) return fleet_.restart_workloads(fleet_.all());
+    start_heartbeats();
+    taken_ = false;
+    fleet_.bring_home(job_.terms.run, std::exchange(uneven_, false));
+    heartbeats_.clear();
+  }
+
+ private:
+  static std::string token_for(const fs::path& logs) {
+    return sha256_of(logs.string()).substr(0, 12);
+  }
+
+  static Booted or_lab_error(const std::function<Booted()>& boot) {
+    try {
+      return boot();
+    } catch (const Error& error) {
+      std::string detail = error.what();
+      if (detail.ends_with('.')) detail.pop_back();
+      throw lab_error(detail);
+    }
+  }
+
+  std::optional<std::string> first_address() const override { return first_address_; }
+  fs::path fetched_nccl(const std::string& version, std::size_t node) const override {
+    return nccl_.at(node).at(version);
+  }
+
+  std::optional<BugReport> bug_report_as_root(std::size_t node,
+                                              const BugReportRequest& request) override {
+    return fleet_.hosts().at(node).bug_report(request);
+  }
+
+  /// With a node gone, the others are not to be left in a trial or sent into another.
+  void reach_all() {
+    if (!nodes_were_up_) {
+      for (Host& host : fleet_.hosts()) {
+        if (fleet_.await(host) != Return::not_at_all) continue;
+        go_home();
+        throw NeedsAPerson(host.name() + " does not answer. Check its power and its network.");
+      }
+    }
+    nodes_were_up_ = false;
+  }
+
+  void start_heartbeats() {
+    if (!heartbeats_.empty()) return;
+    for (const Host& host : fleet_.hosts())
+      heartbeats_.emplace_back(host.command(shell_line({"touch", "-c", kLeaseFile})),
+                               job_.settings.deadline_s / 4);
+  }
+
+  Terms terms_for(const Host& host) const {
+    Terms terms = job_.terms;
+    if (!host.is_this_machine()) terms.resume.clear();
+    return terms;
+  }
+
+  /// All of them, before any is changed further.
+  void take_nodes() {
+    start_heartbeats();
+    if (taken_) return;
+    Fleet::for_each(fleet_.all(), [&](Host& host) {
+      try {
+        note(host, host.ask(BeginRequest{terms_for(host)}));
+      } catch (const Error& error) {
+        std::cerr << "  " + printable(error.what()) + '\n';
+        // With no session of any run's, nothing else would undo `before`.
+        if (!host.look().held) fleet_.restart_workloads({&host});
+        throw;
+      }
+    });
+    taken_ = true;
+  }
+
+  void note(const Host& host, Position at) {
+    const std::lock_guard lock(mutex_);
+    positions_[&host] = std::move(at);
+  }
+
+  /// Null if some node has booted that kernel, with those arguments and that driver, before.
+  Host* prover_for(const BootTarget& target) {
+    const auto has_booted = [&](const auto& node) {
+      const Position& at = node.second;
+      const std::string release =
+          job_.releases.contains(target.kernel) ? job_.releases.at(target.kernel) : target.kernel;
+      return std::ranges::count(
+                 at.proven, combination_name(release.empty() ? at.home_release : release,
+                                             target.cmdline, target.driver, at.home_driver)) > 0;
+    };
+    if (fleet_.hosts().size() == 1 || std::ranges::any_of(positions_, has_booted)) return nullptr;
+    return &*std::ranges::find_if_not(fleet_.hosts(), &Host::is_this_machine);
+  }
+
+  void arm_and_reboot(const std::vector<Host*>& hosts, const BootTarget& target,
+                      const std::string& token) {
+    Fleet::for_each(hosts, [&](const Host& host) {
+      note(host, host.ask(ArmRequest{terms_for(host), wanted_on(host, job_, target), target.cmdline,
+                                     token}));
+    });
+    fleet_.reboot(hosts);
+  }
+
+  /// A power cut does not strike twice at the same point of a boot, so a second try tells it from a
+  /// kernel that dies too early to leave a sign. If that try boots, the first is still in doubt.
+  std::string boot_trial(const std::vector<Host*>& hosts, const BootTarget& target,
+                         const std::string& token) {
+    arm_and_reboot(hosts, target, token);
+    try {
+      return confirm_trial(hosts, token);
+    } catch (const UnexplainedRestart& first) {
+      std::cerr << "  " + printable(first.fault.detail) + "; trying once more\n";
+      arm_and_reboot(hosts, target, "again-" + token);
+      confirm_trial(hosts, "again-" + token, true);
+      throw;
+    }
+  }
+
+  /// Waits for them, and returns the release that they booted. Throws NodeLost.
+  std::string confirm_trial(const std::vector<Host*>& hosts, const std::string& token,
+                            bool is_second_try = false) {
+    bool is_unexplained = false;
+    std::optional<NodeFault> fault;
+    std::map<const Host*, Return> returns;
+    // One after another, so that their connections belong to this thread. They boot meanwhile.
+    for (Host* host : hosts) {
+      returns[host] = await_next_boot(*host, token);
+      if (returns[host] != Return::not_at_all) host->keep_helper();
+    }
+    const bool all_are_back = std::ranges::none_of(
+        returns, [](const auto& each) { return each.second == Return::not_at_all; });
+    Fleet::for_each(hosts, [&](const Host& host) {
+      if (returns.at(&host) != Return::not_at_all)
+        note(host, host.ask(LookRequest{all_are_back && hosts.size() == fleet_.hosts().size()}));
+    });
+    for (const Host* host : hosts) {
+      const bool is_back = returns.at(host) != Return::not_at_all;
+      if (is_back && positions_.at(host).token == token) continue;
+      NodeFault own =
+          is_back ? explain_missed_trial(positions_.at(host), token, returns.at(host))
+                  : NodeFault{FaultKind::lab_error,
+                              "never came back: its kernel hung, or the network is down", true};
+      own.detail = host->name() + ' ' + own.detail;
+      if (own.blames_kernel() && is_second_try) {
+        own.detail += ", twice in a row";
+      } else if (own.blames_kernel()) {
+        own = weigh_restart(own, find_crash_sign(read_crash_traces(*host, "")));
+        is_unexplained |= !own.blames_kernel();
+      }
+      if (!fault || own.blames_kernel()) fault = own;
+    }
+    if (is_unexplained && all_are_back && !fault.value().blames_kernel())
+      throw UnexplainedRestart(*fault);
+    if (fault) throw NodeLost(*fault);
+    return positions_.at(hosts.front()).attempt.release;
+  }
+
+  /// A controller that has just rebooted has to ask which boot the node was armed in.
+  Return await_next_boot(Host& host, const std::string& token) {
+    if (!positions_.contains(&host)) {
+      const Return how = fleet_.await(host);
+      if (how == Return::not_at_all) return how;
+      const Position at = host.ask(LookRequest{});
+      if (at.attempt.token != token || at.attempt.armed_in != at.boot_id) return how;
+      note(host, at);
+      fleet_.reboot({&host});
+    }
+    return fleet_.await(host, positions_.at(&host).attempt.armed_in);
+  }
+
+  Booted start_agents(const std::string& release) {
+    std::vector<HostFacts> facts;
+    std::set<std::string> products;
+    for (const Host& host : fleet_.hosts()) {
+      facts.push_back(host.facts());
+      products.insert(host.facts().product.empty() ? "a machine with no name for its model"
+                                                   : host.facts().product);
+    }
+    first_address_ = shared_address(facts);
+    fleet_.clear_workloads();
+    if (programs_.empty()) send_programs();
+    for (std::size_t i = 0; i < fleet_.hosts().size(); ++i) {
+      Host& host = fleet_.hosts()[i];
+      add_node(std::make_unique<RemoteNode>(
+          host.command("exec " + shell_line({programs_[i] / "krepro-agent"})),
+          [this, &host](const std::string& how) { return explain_silence(host, how); }));
+    }
+    for (const auto& node : nodes()) node->await_agent(after(2min));
+    nodes_were_up_ = true;
+    return {release, fmt::format("{}", fmt::join(products, " and "))};
+  }
+
+  void send_programs() {
+    std::vector<fs::path> programs(fleet_.hosts().size());
+    nccl_.resize(programs.size());
+    for (std::size_t i = 0; i < programs.size(); ++i) {
+      const Host& host = fleet_.hosts()[i];
+      programs[i] = host.put_programs(job_.programs);
+      for (const std::string& version : job_.nccl_versions) {
+        nccl_[i][version] = host.put({fetch_nccl(nccl_for(host, job_, version))}) / "libnccl.so.2";
+      }
+    }
+    programs_ = std::move(programs);
+  }
+
+  /// A node has died only if it comes back in another boot, and something shows why.
+  NodeFault explain_silence(Host& host, const std::string& how_it_ended) {
+    nodes_were_up_ = false;
+    const std::string lost_boot = host.facts().boot_id;
+    const Return how = fleet_.await(host);
+    const std::string& name = host.name();
+    if (how == Return::in_the_same_boot)
+      return {FaultKind::lab_error, "the agent on " + name + " stopped with " + how_it_ended};
+    if (how == Return::not_at_all)
+      return {FaultKind::lab_error, name + " stopped answering, and never came back"};
+    try {
+      if (job_.reboots && host.ask(LookRequest{}).attempt.deadline_passed)
+        return {FaultKind::lab_error,
+                name + " could not be reached, and came home at its deadline"};
+    } catch (const Error& error) {
+      return {FaultKind::lab_error, error.what()};
+    }
+    return weigh_restart(
+        how == Return::after_power_cycle
+            ? NodeFault{FaultKind::hang, name + " was silent until its power was cycled"}
+            : NodeFault{FaultKind::reset, name + " restarted"},
+        find_crash_sign(read_crash_traces(host, lost_boot)));
+  }
+
+  SshJob job_;
+  Fleet fleet_;
+  std::deque<Heartbeat> heartbeats_;
+  std::mutex mutex_;
+  std::map<const Host*, Position> positions_;
+  std::vector<fs::path> programs_;                     ///< by node
+  std::vector<std::map<std::string, fs::path>> nccl_;  ///< by node and version
+  std::string first_address_;
+  bool taken_ = false;
+  bool uneven_ = false;  ///< one node has rebooted without the others
+  std::atomic<bool> nodes_were_up_ = false;
+};
+
+}  // namespace
+
+Wanted wanted_on(const Host& host, const SshJob& job, const BootTarget& target) {
+  const auto debs = job.debs.find(target.kernel);
+  if (debs == job.debs.end()) return {target.kernel, target.driver};
+  Wanted wanted{"", target.driver, {}, job.sha256s.at(target.kernel)};
+  const fs::path folder = host.put(debs->second);
+  for (const fs::path& deb : debs->second) wanted.debs.push_back(folder / deb.filename());
+  return wanted;
+}
+
+NcclRelease nccl_for(const Host& host, const SshJob& job, const std::string& version) {
+  const std::string& own = host.facts().driver;
+  return {version, host.facts().architecture,
+          job.oldest_driver.empty() ? own : std::min(own, job.oldest_driver, is_older_version)};
+}
+
+std::unique_ptr<Cluster> make_ssh_cluster(SshJob job) {
+  return std::make_unique<SshCluster>(std::move(job));
+}
+
+}  // namespace krepro

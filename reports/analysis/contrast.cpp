@@ -1,0 +1,86 @@
+#include "reports/analysis/contrast.hpp"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "base/lists.hpp"
+
+namespace krepro {
+namespace {
+
+/// On the node that failed; or on all, where that is not known.
+std::optional<std::string> observed(const CellResult& cell, Reading<std::string> Identity::*part) {
+  std::vector<std::string> values;
+  for (std::size_t rank = 0; cell.boot && rank < cell.boot->nodes.size(); ++rank) {
+    const auto& value = (cell.boot->nodes[rank].identity.*part).value;
+    if (value && cell.failed_rank.value_or(rank) == rank) add_once(values, *value);
+  }
+  if (values.empty()) return std::nullopt;
+  return fmt::format("{}", fmt::join(values, " and "));
+}
+
+int compare_on(Axis axis, const CellResult& one, const CellResult& other) {
+  return strverscmp(value_on(axis, one).c_str(), value_on(axis, other).c_str());
+}
+
+bool is_better(const Contrast& one, const Contrast& other) {
+  const auto key = [](const Contrast& each) {
+    return std::tuple(each.axes.empty(), each.axes.size(), each.axes, !each.good_is_older);
+  };
+  if (key(one) != key(other) || !one.good_is_older) return key(one) < key(other);
+  const Axis axis = one.axes.front();
+  return std::pair(compare_on(axis, *one.bad, *other.bad),
+                   compare_on(axis, *other.good, *one.good)) < std::pair(0, 0);
+}
+
+/// A cell's own verdict goes by any one failure, and the search by all of them.
+Contrast contrast_of_search(const RunResult& run) {
+  const auto& search = run.search.value();
+  Contrast pair;
+  for (const CellResult& cell : run.cells) {
+    if (search.bad && cell.asked.is(*search.bad)) pair.bad = &cell;
+    if (search.good && cell.asked.is(*search.good)) pair.good = &cell;
+  }
+  if (pair.bad == nullptr || pair.good == nullptr) return {pair.bad};
+  pair.axes = differing_axes(*pair.bad, *pair.good);
+  pair.good_is_older = !search.finds_fix && run.header.plan.search.value().over != SearchOver::why;
+  return pair;
+}
+
+}  // namespace
+
+std::vector<Axis> differing_axes(const CellResult& one, const CellResult& other) {
+  std::vector<Axis> axes;
+  if (one.asked.kernel != other.asked.kernel) axes.push_back(Axis::kernel);
+  if (one.asked.cmdline != other.asked.cmdline) axes.push_back(Axis::cmdline);
+  if (one.asked.driver != other.asked.driver) axes.push_back(Axis::driver);
+  if (one.asked.nccl != other.asked.nccl) axes.push_back(Axis::nccl);
+  return axes;
+}
+
+std::string value_on(Axis axis, const CellResult& cell) {
+  if (axis == Axis::kernel) return observed(cell, &Identity::release).value_or(cell.asked.kernel);
+  if (axis == Axis::driver) return observed(cell, &Identity::driver).value_or(cell.asked.driver);
+  if (axis == Axis::cmdline) return cell.asked.cmdline;
+  return fmt::format("{}", fmt::join(cell.nccl_versions, ", "));
+}
+
+Contrast find_contrast(const RunResult& run) {
+  if (run.search) return contrast_of_search(run);
+  Contrast best;
+  for (const CellResult& bad : run.cells) {
+    if (bad.verdict != Verdict::fail) continue;
+    if (best.bad == nullptr) best.bad = &bad;
+    for (const CellResult& good : run.cells) {
+      if (good.verdict != Verdict::pass) continue;
+      Contrast pair{&bad, &good, differing_axes(bad, good)};
+      pair.good_is_older = pair.axes.size() == 1 && !pair.turns_on(Axis::cmdline) &&
+                           compare_on(pair.axes.front(), good, bad) < 0;
+      if (best.good == nullptr || is_better(pair, best)) best = pair;
+    }
+  }
+  return best;
+}
+
+}  // namespace krepro

@@ -1,0 +1,65 @@
+#include "reports/bundle/account.hpp"
+
+#include <fmt/format.h>
+
+#include "reports/render/cell_report.hpp"
+#include "reports/render/overview.hpp"
+#include "reports/render/reproduce.hpp"
+#include "reports/render/search_report.hpp"
+#include "reports/render/summary.hpp"
+#include "reports/render/verification_report.hpp"
+
+namespace krepro {
+
+Account::Account(const RunRecord& of, const RunResult& result, RunFolder at)
+    : record(of),
+      run(result),
+      folder(std::move(at)),
+      contrast(find_contrast(run)),
+      summary(summarize(run, contrast)) {
+  const auto stored_node = [&](const CellResult* cell) {
+    return cell->boot ? load_node(folder, cell->boot->visit, cell->subject_rank()) : StoredNode();
+  };
+  if (contrast.bad != nullptr) bad_node = stored_node(contrast.bad);
+  if (contrast.good != nullptr)
+    differences = find_differences(run, contrast, stored_node(contrast.good), bad_node);
+}
+
+std::string Account::provenance() const {
+  return fmt::format("Made by krepro {}, a tool, from run {}, started {}.{}",
+                     run.header.krepro_version, run.header.id, run.header.started,
+                     run.finished ? "" : " The run did not finish.");
+}
+
+Document Account::reading_notes() const {
+  Document notes = {Paragraph{
+      "Counts are trials failed / trials run. The control is plain memory, whose pages can move. "
+      "Trials within one boot are not independent, so a bound speaks for the boots that ran."}};
+  for (const std::string& note : footnotes(run)) notes.emplace_back(Paragraph{note});
+  return notes;
+}
+
+Document Account::details() const {
+  Document document;
+  if (run.search)
+    document += Document{Heading{"The search's counts"}} + describe_search(*run.search);
+  if (run.verification) document += {Heading{"The verification"}, describe_verification(run)};
+  if (!differences.shown.empty())
+    document +=
+        Document{Heading{"Good against bad, likeliest cause first"}} + differences.describe();
+  document += Document{Heading{"Reproduce it"}} + steps_to_reproduce(run, subject());
+  if (!attachments.items.empty()) document += {Heading{"Attachments"}, attachments};
+  return document + Document{Heading{"Masking"}, Paragraph{masking}};
+}
+
+std::string render_markdown(const Account& account) {
+  const Headline top = headline(account.run);
+  Document document = {Heading{top.word + ": " + top.sentence, 1}, account.summary,
+                       Paragraph{account.provenance()}, matrix_table(account.run)};
+  document += account.reading_notes() + account.details() + Document{Heading{"Cells"}};
+  for (const CellResult& cell : account.run.cells) document += describe_cell(account.run, cell);
+  return to_markdown(
+      document + Document{Paragraph{"To check this bundle:"}, Code{{"sha256sum -c SHA256SUMS"}}});
+}
+
+}  // namespace krepro

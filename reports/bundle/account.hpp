@@ -1,0 +1,37 @@
+// All that the forms of a report draw on.
+#pragma once
+
+#include "reports/analysis/differences.hpp"
+
+namespace krepro {
+
+struct Account {
+  /// Both must outlive it.
+  Account(const RunRecord& of, const RunResult& result, RunFolder at);
+
+  const RunRecord& record;
+  const RunResult& run;
+  RunFolder folder;
+  Contrast contrast;
+  List summary;
+  StoredNode bad_node;  ///< the bad cell's first
+  Differences differences;
+
+  List attachments;  ///< each with what it shows, or why it is not there
+  std::string masking;
+
+  /// The bad cell, or else the first.
+  const CellResult& subject() const {
+    return contrast.bad != nullptr ? *contrast.bad : run.cells.front();
+  }
+  std::string provenance() const;
+
+  /// What follows the matrix in every form.
+  Document reading_notes() const;
+  Document details() const;
+};
+
+/// The bundle's summary.md.
+std::string render_markdown(const Account& account);
+
+}  // namespace krepro

@@ -1,0 +1,174 @@
+#include "reports/bundle/html.hpp"
+
+#include <fmt/format.h>
+
+#include "reports/bundle/memory_plot.hpp"
+#include "reports/render/cell_report.hpp"
+#include "reports/render/overview.hpp"
+#include "reports/text/templates.hpp"
+
+namespace krepro {
+
+namespace {
+
+/// As blocks.html takes them.
+struct BlockData {
+  Data operator()(const Heading& heading) const {
+    return {"heading",
+            Object{{"level", std::to_string(heading.level)}, {"text", text_of(heading.text)}}};
+  }
+  Data operator()(const Paragraph& paragraph) const {
+    return {"paragraph", Object{{"text", text_of(paragraph.text)}}};
+  }
+  Data operator()(const Code& code) const {
+    return {"code", Object{{"lines", list_of(code.lines, text_of)}}};
+  }
+
+  Data operator()(const List& list) const {
+    if (list.items.empty()) return Object{};
+    const auto item = [](const Item& each) {
+      return Object{{"label", text_of(each.label)}, {"text", text_of(each.text)}};
+    };
+    return {"list", Object{{"items", list_of(list.items, item)}}};
+  }
+
+  Data operator()(const Table& table) const {
+    if (table.empty()) return Object{};
+    const auto row = [](const auto& values) {
+      return Object{{"values", list_of(values, text_of)}};
+    };
+    return {"table", Object{{"head", list_of(table.front(), text_of)},
+                            {"rows", list_of(std::span(table).subspan(1), row)}}};
+  }
+};
+
+Data blocks_of(const Document& document) {
+  return Object{{"blocks", list_of(document, [](const Block& block) {
+                   return std::visit(BlockData{}, block);
+                 })}};
+}
+
+std::string column_name(const CellSpec& cell) {
+  return (trim(cell.cmdline).empty() ? "as is" : cell.cmdline) +
+         (cell.driver.empty() ? "" : ", driver " + cell.driver) +
+         (cell.nccl.empty() ? "" : ", NCCL " + cell.nccl);
+}
+
+std::string tile_counts(const CellResult& cell) {
+  if (const Tally* failing = cell.failing_tally())
+    return fmt::format("{}/{} {}", failing->failed, failing->ran(),
+                       failing->first_failure.value().error);
+  std::size_t ran = 0;
+  for (const Tally& tally : cell.tallies)
+    ran += tally.role == Role::deciding && tally.tested.pressure != PressureKind::none ? tally.ran()
+                                                                                       : 0;
+  return cell.verdict == Verdict::pass ? fmt::format("0/{}", ran) : "";
+}
+
+/// A row for each kernel, and a column for each choice on the other axes.
+Data grid_of(const RunResult& run) {
+  const bool is_list = run.search || run.verification;
+  const std::size_t width =
+      is_list ? 1 : run.cells.size() / std::max<std::size_t>(run.header.plan.kernels.size(), 1);
+  const auto tile = [&](const CellResult& cell) {
+    return Object{{"index", std::to_string(&cell - run.cells.data())},
+                  {"verdict", name_of(cell.verdict)},
+                  {"counts", text_of(tile_counts(cell))}};
+  };
+  kainjow::mustache::list rows;
+  for (std::size_t first = 0; first < run.cells.size(); first += width)
+    rows.emplace_back(
+        Object{{"kernel", text_of((is_list ? cell_name : kernel_name)(run, run.cells[first]))},
+               {"tiles", list_of(std::span(run.cells).subspan(first, width), tile)}});
+  return Object{{"columns", list_of(std::span(run.cells).first(width),
+                                    [&](const CellResult& cell) {
+                                      return text_of(is_list ? "" : column_name(cell.asked));
+                                    })},
+                {"rows", rows}};
+}
+
+Data plot_of(const Account& account) {
+  const MemoryPlot plot = plot_memory(account);
+  if (plot.mem_free.empty()) return false;
+  const auto path = [](const std::vector<Point>& points, const char* after_each) {
+    std::string text;
+    for (const Point& point : points)
+      text += fmt::format("{:.1f},{:.1f}{}", point.x, point.y, after_each);
+    return text;
+  };
+  const auto line = [&](const std::vector<Point>& points) { return path(points, " "); };
+  const auto boot = [&](VisitId visit) {
+    const auto& cells = account.run.cells;
+    const auto cell = std::ranges::find_if(
+        cells, [&](const CellResult& each) { return std::ranges::count(each.visits, visit) > 0; });
+    return Object{{"index", std::to_string(cell - cells.begin())},
+                  {"name", text_of(cell_name(account.run, *cell))}};
+  };
+  std::set<std::string> marks;
+  for (const Point& point : plot.failures) marks.insert(path({point}, ""));
+  return Object{{"top", brief_size(plot.top_bytes)},
+                {"half", brief_size(plot.top_bytes / 2)},
+                {"mem_free", list_of(plot.mem_free, line)},
+                {"cma_free", list_of(plot.cma_free, line)},
+                {"failures", list_of(marks, text_of)},
+                {"boots", list_of(plot.visits, boot)},
+                {"left_out", plot.visits_left_out == 0
+                                 ? ""
+                                 : count_of(plot.visits_left_out, "later boot") + " not shown."}};
+}
+
+/// Candidates run across and boots down, on the same plane as the plot of memory.
+Data plot_of_stage(const Stage& stage) {
+  const auto across = [&](std::size_t candidate) {
+    return 1000 * static_cast<double>(candidate) / static_cast<double>(stage.probes.size() - 1);
+  };
+  const std::vector<BootCounts>& boots = stage.evidence.boots;
+  const auto place = [&](const BootCounts& boot) {
+    return fmt::format("{:.1f},{:.1f}", across(boot.candidate),
+                       1000 * (static_cast<double>(&boot - boots.data()) + 0.5) /
+                           static_cast<double>(boots.size()));
+  };
+  const auto mark = [&](const BootCounts& boot) {
+    return Object{{"at", place(boot)},
+                  {"kind", boot.failures > 0 ? "failure" : "passed"},
+                  {"title", text_of(fmt::format("{}: {} of {} failed", stage.names[boot.candidate],
+                                                boot.failures, boot.trials))}};
+  };
+  const bool is_found = stage.assessment.conclusion == Conclusion::culprit;
+  return Object{
+      {"subject", stage.subject},
+      {"first", text_of(stage.names.front())},
+      {"last", text_of(stage.names.back())},
+      {"count", std::to_string(boots.size())},
+      {"marks", list_of(boots, mark)},
+      {"culprit", is_found ? Data(fmt::format("{:.1f}", across(stage.leader()))) : Data(false)}};
+}
+
+}  // namespace
+
+std::string render_html(const Account& account) {
+  const RunResult& run = account.run;
+  const Headline top = headline(run);
+  const auto evidence = [&](const CellResult& cell) {
+    Data data = blocks_of(describe_cell(run, cell));
+    data.set("index", std::to_string(&cell - run.cells.data()));
+    return data;
+  };
+  const Data data = Object{
+      {"word", top.word},
+      {"sentence", text_of(top.sentence)},
+      {"verdict", name_of(run.verdict)},
+      {"provenance", text_of(account.provenance())},
+      {"summary", blocks_of({account.summary})},
+      {"grid", grid_of(run)},
+      {"cells", list_of(run.cells, evidence)},
+      {"stages", run.search ? list_of(run.search->stages, plot_of_stage) : Data(false)},
+      {"plot", plot_of(account)},
+      {"details", blocks_of(account.details() + Document{Heading{"All counts"}, matrix_table(run)} +
+                            account.reading_notes())},
+      {"style", template_called("page.css")},
+      {"document", kainjow::mustache::partial([] { return template_called("blocks.html"); })}};
+  return render_template("page.html", data);
+}
+
+}  // namespace krepro

@@ -1,0 +1,136 @@
+#include "reports/nodes/next_steps.hpp"
+
+#include <fmt/format.h>
+
+#include "matrix/run_store.hpp"
+#include "reports/text/next_line.hpp"
+
+namespace krepro {
+namespace {
+
+using Argv = std::vector<std::string>;
+
+std::string next_krepro(Argv words, const std::string& remark = "") {
+  words.insert(words.begin(), own_name());
+  return next_line({words}, remark);
+}
+
+Argv run_on(const SshSettings& ssh) {
+  Argv words = {"run", "--nodes", fmt::format("{}", fmt::join(ssh.nodes, ","))};
+  if (!ssh.config.empty()) words.insert(words.end(), {"--ssh-config", ssh.config});
+  return words;
+}
+
+std::string upgrade_each(const SshSettings& ssh) {
+  std::vector<Argv> commands;
+  for (const std::string& node : ssh.nodes) {
+    Argv& words = commands.emplace_back();
+    if (node != "local") {
+      words = {"ssh", "-t"};
+      if (!ssh.config.empty()) words.insert(words.end(), {"-F", ssh.config});
+      words.insert(words.end(), {"--", node});
+    }
+    words.insert(words.end(), {"sudo", "apt-get", "dist-upgrade"});
+  }
+  return next_line(commands, "then reboot them together");
+}
+
+/// Only a krepro that is still in its source tree has one.
+std::optional<fs::path> dev_script() {
+  for (fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
+       folder.has_relative_path(); folder = folder.parent_path()) {
+    std::error_code ignored;
+    if (folder.filename() == "build" && fs::exists(folder / "../lab/build-kernel", ignored))
+      return folder.parent_path() / "dev";
+  }
+  return std::nullopt;
+}
+
+std::string ask_why_after(const fs::path& folder) {
+  Argv words = {"bisect", "--from", folder};
+  std::error_code ignored;
+  if (!fs::equivalent(folder.parent_path(), default_store(), ignored))
+    words.insert(words.end(), {"--out", folder.parent_path()});
+  return next_krepro(words, "to ask why");
+}
+
+}  // namespace
+
+Argv on_these_nodes(Argv words, const SshSettings& ssh) {
+  words.insert(words.begin(), own_name());
+  words.insert(words.end(), ssh.nodes.begin(), ssh.nodes.end());
+  if (!ssh.config.empty()) words.insert(words.end(), {"--ssh-config", ssh.config});
+  return words;
+}
+
+std::string next_after_check(const SshSettings& ssh) {
+  if (ssh.nodes.empty()) return "";
+  return next_krepro(ssh.nodes == Argv{"local"} ? Argv{"run"} : run_on(ssh),
+                     "tests it with memory full");
+}
+
+std::string next_after_logs_alone() {
+  return next_krepro({"check"},
+                     "on the nodes that ran the job; or name them to explain, with --nodes");
+}
+
+std::string next_after_setup(const SshSettings& ssh) {
+  Argv words = run_on(ssh);
+  words.insert(words.end(), {"--cmdline=-kho", "--plan"});
+  return next_krepro(words, "shows a trial boot, and changes nothing");
+}
+
+std::string next_after_holds(HoldAction action, const SshSettings& ssh) {
+  if (action == HoldAction::undo) return "";
+  if (action == HoldAction::lift) return upgrade_each(ssh);
+  return next_line({on_these_nodes({"check"}, ssh)}, "shows what boots next");
+}
+
+std::string next_after_run(const RunResult& result, const fs::path& folder) {
+  const Plan& plan = result.header.plan;
+  if (plan.verification && plan.backend == Backend::ssh && result.verdict == Verdict::pass) {
+    Argv words = {"verify", "--from", folder, "--lift-holds"};
+    if (plan.verification->accept_mitigation) words.emplace_back("--accept-mitigation");
+    return next_krepro(words);
+  }
+  if (plan.search && plan.search->over == SearchOver::kernel && !plan.search->find_fix &&
+      !result.search.value().culprits.empty())
+    return ask_why_after(folder);
+  if (plan.backend == Backend::local &&
+      has_finding(result.cells.front().findings, FindingId::no_rdma_device)) {
+    const std::optional<fs::path> dev = dev_script();
+    return dev ? next_line({{dev->string(), "demo"}})
+               : next_krepro({"check"}, "which needs no RDMA device");
+  }
+  return next_krepro({"report", folder});
+}
+
+std::string next_after_stop(const fs::path& folder) { return next_krepro({"resume", folder}); }
+
+std::string next_after_reboot(const SshSettings& ssh) {
+  return next_line({on_these_nodes({"status", "-f"}, ssh)});
+}
+
+std::string next_after_status(const std::optional<RunStatus>& run,
+                              const std::vector<NodeStatus>& nodes, const SshSettings& ssh) {
+  if (run && run->has_controller) return next_after_reboot(ssh);
+  if (!std::ranges::all_of(nodes, &NodeStatus::is_home))
+    return next_line({on_these_nodes({"restore"}, ssh)});
+  if (!run) return "";
+  if (!run->holds.empty()) return run->holds;
+  return next_krepro({run->work_remains ? "resume" : "report", run->folder});
+}
+
+std::string next_after_nights(bool is_enabled, const std::optional<Schedule>& schedule) {
+  if (is_enabled) return next_krepro({"nightly", "log"});
+  if (!schedule || !fs::exists(schedule->matrix))
+    return next_krepro({"nightly", "enable", "--help"});
+  const NightlySettings& settings = schedule->settings;
+  Argv words = {"nightly", "enable", schedule->matrix, "--window",
+                time_of_day(settings.window.opens_s) + '-' + time_of_day(settings.window.closes_s)};
+  if (!settings.notify.empty()) words.insert(words.end(), {"--notify", settings.notify});
+  if (settings.boot_without_power_cycle) words.emplace_back("--boot-without-power-cycle");
+  return next_krepro(words);
+}
+
+}  // namespace krepro

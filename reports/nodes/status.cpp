@@ -1,0 +1,123 @@
+#include "reports/nodes/status.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+
+#include "base/json.hpp"
+#include "matrix/planner.hpp"
+#include "reports/render/overview.hpp"
+
+namespace krepro {
+namespace {
+
+std::string state_of(const NodeStatus& node) {
+  if (!node.position) return "unreachable";
+  const Position& at = *node.position;
+  if (!at.trouble.empty()) return "stuck";
+  if (at.returning) return "returning";
+  if (!at.token.empty()) return "trial";
+  return at.held ? "held" : "home";
+}
+
+std::string render_cautions(const Preview& preview) {
+  std::string text;
+  if (!preview.nccl_offered.empty())
+    text = fmt::format(
+        "A node has no NCCL outside its containers, so krepro will fetch NCCL {} from PyPI for the "
+        "tests. To use a container's, set 'wrap'.\n",
+        preview.nccl_offered);
+  for (const std::string& caution : preview.cautions)
+    text += "Caution: " + printable(caution) + ".\n";
+  return text;
+}
+
+}  // namespace
+
+std::string render_run_status(const RunStatus& run) {
+  const std::string id = printable(run.result.header.id);
+  const Headline top = headline(run.result);
+  if (!run.work_remains)
+    return fmt::format("Run {} is over. {}  {}\n", id, top.word, printable(top.sentence));
+  return fmt::format("Run {} {}, with {} to go.\n", id,
+                     run.has_controller ? "is going on" : "has no controller now",
+                     count_of(run.boots_left, "boot"));
+}
+
+std::string render_nodes(const std::vector<NodeStatus>& nodes) {
+  std::string text;
+  for (const NodeStatus& node : nodes) {
+    std::string about = node.unreachable;
+    if (const auto& at = node.position) {
+      about = at->release + (at->driver.empty() ? "" : ", driver " + at->driver) +
+              (at->held ? ", for run " + at->held->run : "") +
+              (at->trouble.empty() ? "" : ": " + at->trouble);
+    }
+    text += printable(fmt::format("  {}: {} ({})", node.name, state_of(node), about)) + '\n';
+  }
+  return text;
+}
+
+std::string render_status_json(const std::optional<RunStatus>& run,
+                               const std::vector<NodeStatus>& nodes) {
+  Json json = {{"run", nullptr}, {"nodes", Json::array()}};
+  if (run) {
+    json["run"] = {{"id", run->result.header.id},    {"folder", run->folder.string()},
+                   {"running", run->has_controller}, {"finished", !run->work_remains},
+                   {"boots_left", run->boots_left},  {"verdict", run->result.verdict}};
+  }
+  for (const NodeStatus& node : nodes) {
+    const Position at = node.position.value_or(Position{});
+    json["nodes"].push_back({{"name", node.name},
+                             {"state", state_of(node)},
+                             {"release", at.release},
+                             {"driver", at.driver},
+                             {"run", at.held ? Json(at.held->run) : Json()},
+                             {"detail", node.unreachable + at.trouble}});
+  }
+  return dump_json(json, 2) + '\n';
+}
+
+std::string render_preview(const Plan& plan, const Preview& preview) {
+  if (!plan.reboots()) return render_cautions(preview);
+  // As owners have timed a Spark.
+  constexpr std::size_t kSecondsABoot = 120, kSecondsATrial = 10, kSecondsADriver = 300;
+  // A search takes two boots or more for each halving, and more if the failure is rare.
+  const std::size_t trials =
+      plan.search ? 3 + 2 * static_cast<std::size_t>(std::bit_width(plan.search->candidates.size()))
+                  : visits_left(plan, History());
+  std::size_t seconds = (trials + preview.to_prove.size() + 1) * kSecondsABoot;
+  for (const TestSpec& test : plan.tests()) {
+    seconds +=
+        trials * kSecondsATrial *
+        (test.is_ranked() ? test.cases().size() * static_cast<std::size_t>(test.trials()) : 2);
+  }
+  for (const std::string& driver : plan.drivers)
+    seconds += driver.empty() || driver == plan.home_driver ? 0 : kSecondsADriver;
+
+  std::vector<std::string> lines = {fmt::format(
+      "The nodes reboot together: {}, then home to {}. That takes about {} minutes.",
+      (plan.search || plan.verification ? "perhaps " : "") + count_of(trials, "trial boot"),
+      preview.home_release, seconds / 60)};
+  if (!preview.to_prove.empty() && plan.node_count() > 1)
+    lines.push_back(
+        fmt::format("First proved on one node: {}.", fmt::join(preview.to_prove, "; ")));
+  if (!preview.controller.empty())
+    lines.push_back(
+        fmt::format("This machine is {}, so it reboots too, and the run goes on by itself. Follow "
+                    "it with krepro status -f.",
+                    preview.controller));
+  if (!preview.changes.empty()) lines.emplace_back("Packages, for the time of the run:");
+  for (const std::string& change : preview.changes) lines.push_back("  " + change);
+  const std::string cautions = render_cautions(preview);
+  for (const std::string_view caution : split_lines(cautions)) lines.emplace_back(caution);
+  lines.push_back(
+      fmt::format("To undo it at any time: krepro restore. With no word for {} s, each node does "
+                  "that by itself.",
+                  plan.ssh.deadline_s.count()));
+  std::string text;
+  for (const std::string& line : lines) text += printable(line) + '\n';
+  return text;
+}
+
+}  // namespace krepro

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "matrix/verdict.hpp"
+#include "reports/text/document.hpp"
+
+namespace krepro {
+
+/// Its verdict, and all that this rests on.
+Document describe_cell(const RunResult& run, const CellResult& cell);
+
+Document describe_first_failure(const Tally& tally);
+
+}  // namespace krepro

@@ -1,0 +1,211 @@
+#include "reports/render/json_report.hpp"
+
+#include <fmt/format.h>
+
+#include "base/json.hpp"
+#include "reports/render/search_report.hpp"
+#include "reports/render/verification_report.hpp"
+
+namespace krepro {
+namespace {
+
+std::string document(const Json& json) { return dump_json(json, 2) + '\n'; }
+
+Json node_json(const Observed& node) {
+  Json json;
+  Json unavailable = Json::object();
+  boost::mp11::mp_for_each<MembersOf<Identity>>([&](auto member) {
+    const auto& reading = node.identity.*member.pointer;
+    json[member.name] = reading.value;
+    if (!reading.value) unavailable[member.name] = reading.unavailable;
+  });
+  json["kho"] = node.kho.state;
+  json["kho_inferred"] = node.kho.inferred;
+  json["kho_evidence"] = node.kho.evidence;
+  json["mem_total_kib"] = node.mem_total_kib;
+  json["mem_free_kib"] = node.mem_free_kib;
+  json["cma_total_kib"] = node.cma_total_kib;
+  json["cma_free_kib"] = node.cma_free_kib;
+  json["unavailable"] = unavailable;
+  return json;
+}
+
+Json tally_json(const Tally& tally) {
+  const Case& tested = tally.tested;
+  Json json = {{"test", tested.test},
+               {"variant", tested.variant.empty() ? Json() : Json(tested.variant)},
+               {"buffer", tested.test == TestKind::reg_mr ? Json(tested.buffer) : Json()},
+               {"size", tested.test == TestKind::custom ? Json() : Json(tested.size.name())},
+               {"pressure", tally.tested.pressure},
+               {"role", tally.role},
+               {"passed", tally.passed},
+               {"failed", tally.failed},
+               {"errors", tally.errors},
+               {"unsupported", tally.unsupported},
+               {"why_not_run", tally.why_not_run},
+               {"failure_rate_at_least", nullptr},
+               {"failure_rate_at_most", nullptr},
+               {"first_failure", tally.first_failure},
+               {"nccl", tally.nccl},
+               {"measured", nullptr},
+               {"slowdown", nullptr}};
+  if (!tally.measured.empty())
+    json["measured"] = {{"median", tally.median()},
+                        {"unit", tally.unit},
+                        {"values", tally.measured},
+                        {"boots", tally.by_boot}};
+  if (const auto& slow = tally.slowdown)
+    json["slowdown"] = {{"baseline_cell", slow->baseline_cell}, {"loss", slow->loss}};
+  if (tally.ran() > 0) {
+    json["failure_rate_at_least"] = failure_rate_at_least(tally.failed, tally.ran());
+    json["failure_rate_at_most"] = failure_rate_at_most(tally.failed, tally.ran());
+  }
+  return json;
+}
+
+Json asked_json(const CellSpec& cell) {
+  return {{"kernel", cell.kernel},
+          {"cmdline", cell.cmdline},
+          {"driver", cell.driver},
+          {"nccl", cell.nccl}};
+}
+
+Json cell_json(const RunResult& run, const CellResult& cell) {
+  Json nodes = Json::array();
+  if (cell.boot) std::ranges::transform(cell.boot->nodes, std::back_inserter(nodes), node_json);
+  Json tests = Json::array();
+  std::ranges::transform(cell.tallies, std::back_inserter(tests), tally_json);
+  for (Json& node : nodes)
+    node["nccl"] = cell.nccl_versions.size() == 1 ? Json(*cell.nccl_versions.begin()) : Json();
+  Json json = asked_json(cell.asked);
+  json.update(
+      {{"verdict", cell.verdict},
+       {"reason", cell.reason},
+       {"warnings", warnings_of(run, cell)},
+       {"observed", cell.subject_node() != nullptr ? nodes.at(cell.subject_rank()) : Json()},
+       {"failed_node", cell.failed_rank},
+       {"nodes", nodes},
+       {"platform", cell.boot ? Json(cell.boot->booted.platform) : Json()},
+       {"boots", cell.boots_counted},
+       {"boots_failed", cell.boots_failed},
+       {"visits", cell.visits},
+       {"tests", tests},
+       {"findings", cell.findings}});
+  return json;
+}
+
+Json stage_json(const Stage& stage) {
+  Json json = {{"subject", stage.subject}, {"suspects", Json::array()}, {"boots", Json::array()}};
+  for (const Suspect& suspect : stage.assessment.suspects)
+    json["suspects"].push_back(
+        {{"candidate", stage.names[suspect.candidate]}, {"chance", suspect.chance}});
+  for (const BootCounts& boot : stage.evidence.boots)
+    json["boots"].push_back({{"candidate", stage.names[boot.candidate]},
+                             {"trials", boot.trials},
+                             {"failed", boot.failures}});
+  return json;
+}
+
+Json search_json(const SearchState& state) {
+  const bool found = state.conclusion == Conclusion::culprit;
+  Json json = {
+      {"culprit", found ? Json(fmt::format("{}", fmt::join(state.culprits, " with "))) : Json()},
+      {"confidence", state.confidence},
+      {"conclusion", state.conclusion},
+      {"cure", state.cure.empty() ? Json() : Json(state.cure)},
+      {"stopped", state.log.stopped.empty() ? Json() : Json(state.log.stopped)},
+      {"signature", state.log.signature},
+      {"seconds", state.log.spent.count()},
+      {"skipped", Json::array()},
+      {"stages", Json::array()}};
+  for (const auto& [probe, why] : state.log.skipped)
+    json["skipped"].push_back({{"candidate", name_of_probe(probe)}, {"reason", why}});
+  std::ranges::transform(state.stages, std::back_inserter(json["stages"]), stage_json);
+  return json;
+}
+
+Json verification_json(const RunResult& run) {
+  const VerifyState& state = run.verification.value();
+  const Verification& asked = run.header.plan.verification.value();
+  const auto part = [](const BootTarget& target, const BootTally& counts) {
+    Json json = target;
+    json.update(Json(counts));
+    return json;
+  };
+  const std::string comment = verification_comment(run);
+  Json json = {{"verdict", state.answer},
+               {"reason", state.reason},
+               {"confidence", asked.confidence},
+               {"boots_needed", state.boots_needed},
+               {"mitigation", state.mitigation.empty() ? Json() : Json(state.mitigation)},
+               {"control", part(asked.control, state.control)},
+               {"candidate", part(asked.usual, state.usual)},
+               {"unmitigated", part(asked.bare, state.bare)},
+               {"comment", comment.empty() ? Json() : Json(comment)}};
+  json["control"]["forced"] = asked.control_is_forced;
+  return json;
+}
+
+Json holds_json(const HoldOutcome& outcome) {
+  Json json = {{"applied", outcome.applied},
+               {"refused", outcome.refused.empty() ? Json() : Json(outcome.refused)},
+               {"nodes", Json::array()}};
+  for (const auto& [name, plan] : outcome.nodes) {
+    json["nodes"].push_back(
+        {{"name", name},
+         {"held", plan.change.hold},
+         {"lifted", plan.change.unhold},
+         {"pinned", plan.change.pinned.empty() ? Json() : Json(plan.change.pinned)},
+         {"cautions", plan.cautions}});
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string render_json(const HoldOutcome& holds) { return document(holds_json(holds)); }
+
+std::string render_json(const RunResult& run, const std::optional<fs::path>& folder,
+                        const std::optional<HoldOutcome>& holds) {
+  Json json = {{"id", run.header.id},
+               {"started", run.header.started},
+               {"krepro_version", run.header.krepro_version},
+               {"finished", run.finished},
+               {"verdict", run.verdict},
+               {"summary", headline(run).sentence}};
+  if (run.search) json.update(search_json(*run.search));
+  if (run.verification) json.update(verification_json(run));
+  if (holds) json["holds"] = holds_json(*holds);
+  if (!run.workload_trouble.empty()) json["workload_trouble"] = run.workload_trouble;
+  if (folder) json["run"] = folder->string();
+  json["cells"] = Json::array();
+  for (const CellResult& cell : run.cells) json["cells"].push_back(cell_json(run, cell));
+  return document(json);
+}
+
+std::string render_plan_json(const Plan& plan) {
+  Json debs = Json::array();
+  for (const PlannedKernel& kernel : plan.kernels) {
+    for (std::size_t i = 0; i < kernel.deb_sha256s.size(); ++i)
+      debs.push_back({{"file", kernel.debs.at(i)}, {"sha256", kernel.deb_sha256s[i]}});
+  }
+  if (plan.search) {
+    Json names = Json::array();
+    std::ranges::transform(plan.search->candidates, std::back_inserter(names), name_of_probe);
+    return document({{"candidates", names}, {"nodes", plan.node_count()}, {"debs", debs}});
+  }
+  Json cells = Json::array();
+  for (const CellSpec& cell : plan.cells()) {
+    cells.push_back(asked_json(cell));
+    cells.back()["skipped"] =
+        plan.skipped.contains(cell.target) ? Json(plan.skipped.at(cell.target)) : Json();
+  }
+  return document(
+      {{"cells", cells}, {"boots", plan.boots}, {"nodes", plan.node_count()}, {"debs", debs}});
+}
+
+std::string render_json(const std::map<std::string, std::string>& fields) {
+  return document(fields);
+}
+
+}  // namespace krepro

@@ -1,0 +1,20 @@
+// The JSON that scripts rely on. Keys may be added, but never removed or changed in meaning.
+#pragma once
+
+#include "matrix/verdict.hpp"
+#include "nodes/ssh/holds.hpp"
+
+namespace krepro {
+
+/// `folder` is where the run is kept; a bundle, which can move, gives none.
+std::string render_json(const RunResult& run, const std::optional<fs::path>& folder,
+                        const std::optional<HoldOutcome>& holds = std::nullopt);
+
+std::string render_json(const HoldOutcome& holds);
+
+std::string render_plan_json(const Plan& plan);
+
+/// An object of plain texts, such as {"bundle": PATH} or {"error": MESSAGE}.
+std::string render_json(const std::map<std::string, std::string>& fields);
+
+}  // namespace krepro

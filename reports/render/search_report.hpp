@@ -1,0 +1,21 @@
+// What a bisection has found, for every form of report.
+#pragma once
+
+#include "reports/render/overview.hpp"
+
+namespace krepro {
+
+Headline search_headline(const SearchState& state, const Search& search);
+
+/// The raw counts of each stage, and what was skipped.
+Document describe_search(const SearchState& state);
+
+/// The leading suspects and the time left, on one line.
+std::string search_progress(const SearchState& state);
+
+std::string name_of_probe(const Probe& probe);
+
+/// What a search will do.
+std::string render_search_plan(const Plan& plan);
+
+}  // namespace krepro

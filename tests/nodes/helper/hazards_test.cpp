@@ -1,0 +1,105 @@
+#include "nodes/helper/hazards.hpp"
+
+#include <fcntl.h>
+
+#include "tests/support/support.hpp"
+
+namespace krepro {
+namespace {
+
+class NodeHazards : public testing::Test {
+ protected:
+  NodeHazards() {
+    node.write("/run/systemd/system/a", "");
+    node.write("/boot/grub/grub.cfg",
+               "save_env next_entry\nmenuentry a {\nlinux /boot/vmlinuz-7 ro\ninitrd "
+               "/boot/initrd.img-7\n}\nsource $prefix/custom.cfg\n");
+    node.write("/boot/grub/grubenv", std::string(1024, '#'));
+    for (const char* file :
+         {"/boot/vmlinuz-7", "/boot/initrd.img-7", "/var/lib/dpkg/lock-frontend"})
+      node.write(file, "x");
+    set_variable("SecureBoot", "\1");
+  }
+
+  void set_variable(const std::string& name, const std::string& value) const {
+    node.write("/sys/firmware/efi/efivars/" + name + "-8be4df61-93ca-11d2-aa0d-00e098032b8c",
+               "attr" + value);
+  }
+  static std::string text_of(const Hazards& hazards) {
+    std::string text;
+    for (const Hazard& hazard : hazards) text += hazard.cause + ". " + hazard.remedy;
+    return text;
+  }
+  std::string found() const { return text_of(find_node_hazards(root, "7")); }
+
+  TempDir node;
+  Root root{node.path()};
+};
+
+TEST_F(NodeHazards, AHealthyNodeHasNoneEvenWithSpentCapsules) {
+  node.write("/boot/efi/EFI/UpdateCapsule/old.cap", "");
+  EXPECT_EQ(found(), "");
+  set_variable("OsIndications", "\4");
+  EXPECT_THAT(found(), HasSubstr("firmware"));
+}
+
+TEST_F(NodeHazards, ABootThatCouldNotBeMadeToHappenOnce) {
+  node.write("/boot/grub/grubenv", "initrdfail=1\n" + std::string(1011, '#'));
+  EXPECT_THAT(found(), HasSubstr("unset initrdfail"));
+  node.write("/boot/grub/grubenv", "");
+  EXPECT_THAT(found(), HasSubstr("grubenv is not a writable"));
+  node.write("/boot/grub/grub.cfg", "save_env next_entry");
+  EXPECT_THAT(found(), HasSubstr("41_custom"));
+}
+
+TEST_F(NodeHazards, AHomeThatCouldNotBeBootedAgain) {
+  fs::remove(node / "/boot/initrd.img-7");
+  EXPECT_THAT(found(), HasSubstr("lacks its image, its initrd"));
+}
+
+TEST_F(NodeHazards, ABusyDpkg) {
+  const Fd file = open_file(node / "/var/lib/dpkg/lock-frontend", O_RDWR);
+  ASSERT_EQ(lockf(file.get(), F_LOCK, 0), 0);
+  EXPECT_THAT(found(), HasSubstr("dpkg is busy"));
+}
+
+TEST_F(NodeHazards, TheVendorsUpgradeUntilItIsDone) {
+  node.write("/usr/lib/systemd/system/nvidia-spark-run-apt-upgrade-once.service", "");
+  EXPECT_THAT(found(), HasSubstr("upgrade-once"));
+  node.write("/var/lib/nvidia-spark-run-apt-upgrade-once/done", "");
+  EXPECT_EQ(found(), "");
+}
+
+TEST_F(NodeHazards, AFullBoot) {
+  EXPECT_THAT(find_space_hazards(root, "7", 1), IsEmpty());
+  fs::resize_file(node / "/boot/initrd.img-7", kGiB);
+  EXPECT_THAT(text_of(find_space_hazards(root, "7", 1'000'000)), HasSubstr("Remove old kernels"));
+}
+
+TEST_F(NodeHazards, ACandidateNeedsItsFilesItsSignatureAndTheNicsModule) {
+  const auto of_candidate = [&] {
+    return text_of(find_kernel_hazards(root, root, "8", vital_modules(root, "mgmt")));
+  };
+  fs::create_directories(node / "/sys/class/net/mgmt/device/driver");
+  fs::create_symlink("../../module/r8127", node / "/sys/class/net/mgmt/device/driver/module");
+  node.write("/sys/module/sbsa_gwdt/refcnt", "");
+  EXPECT_THAT(of_candidate(), HasSubstr("has no image"));
+
+  std::string image(4096, '\0');
+  image[0x3c] = 0x40;
+  image.replace(0x40, 2, "PE");
+  node.write("/boot/vmlinuz-8", image);
+  node.write("/lib/modules/8/kernel/r8169.ko.zst", "");
+  EXPECT_THAT(of_candidate(), AllOf(HasSubstr("update-initramfs"), HasSubstr("not signed"),
+                                    HasSubstr("no r8127"), HasSubstr("no sbsa_gwdt")));
+
+  image[0x40 + 172] = 8;
+  node.write("/boot/vmlinuz-8", image);
+  node.write("/boot/initrd.img-8", "");
+  node.write("/lib/modules/8/kernel/r8127.ko.zst", "");
+  node.write("/lib/modules/8/modules.builtin", "kernel/drivers/watchdog/sbsa_gwdt.ko\n");
+  EXPECT_EQ(of_candidate(), "");
+}
+
+}  // namespace
+}  // namespace krepro
