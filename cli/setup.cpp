@@ -76,7 +76,7 @@ ExitCode SetupCommand::execute(bool json) const {
     words.emplace_back(remove ? "remove" : "install");
     if (!remove) words.push_back(host.facts().user);
     const ExitStatus status =
-        run_in_foreground(host.interactive_command(shell_line(words) + " >&2"));
+        run_in_foreground(host.login().interactive_command(shell_line(words) + " >&2"));
     if (!status.succeeded())
       throw Error("sudo gave " + status.describe(), "See its message above").at(host.name());
     if (remove) {

@@ -6,6 +6,8 @@
 #include <array>
 #include <bit>
 
+#include "collectors/packages/stanzas.hpp"
+
 namespace krepro {
 namespace {
 
@@ -61,23 +63,16 @@ bool bears_on_rdma(std::string_view package) {
 
 InstalledPackages parse_dpkg_status(std::string_view status) {
   InstalledPackages packages;
-  std::string name;
-  for (const std::string_view line : split_lines(status)) {
-    const auto value = [&] { return trim(line.substr(line.find(':') + 1)); };
-    if (line.starts_with("Package:")) name = bears_on_rdma(value()) ? value() : "";
-    if (name.empty()) continue;
-    if (line.starts_with("Status:")) {
-      if (value().ends_with(" installed")) {
-        packages[name].held = value().starts_with("hold");
-      } else {
-        packages.erase(std::exchange(name, ""));
-      }
-    }
-    if (line.starts_with("Version:")) packages[name].version = value();
-    if (line.starts_with("Source:")) packages[name].source = value().substr(0, value().find(' '));
-    if (line.starts_with("Depends:") && name.starts_with("linux-modules-nvidia-"))
-      packages[name].depends = value();
-  }
+  for_each_stanza(status, [&](const Stanza& stanza) {
+    const std::string name(stanza["Package"]);
+    const DpkgStatus words(stanza);
+    if (words.state != "installed" || !bears_on_rdma(name)) return;
+    auto& package = packages[name];
+    package.held = words.wanted == "hold";
+    package.version = stanza["Version"];
+    package.source = stanza["Source"].substr(0, stanza["Source"].find(' '));
+    if (name.starts_with("linux-modules-nvidia-")) package.depends = stanza["Depends"];
+  });
   return packages;
 }
 

@@ -53,7 +53,7 @@ PlannedKernel plan_node_kernel(const std::string& name, const fs::path& base) {
   const fs::path file = locate_kernel(name, base);
   PlannedKernel kernel{name, file, sha256_of_file(file)};
   try {
-    kernel.release = release_among(offers_from_files({file}));
+    kernel.release = release_among(offers_from_files(Machine(Root(), System::real()), {file}));
   } catch (const Error&) {
     throw;
   } catch (const std::runtime_error& error) {

@@ -104,8 +104,7 @@ std::vector<Survey> survey_each(const Plan& plan, Fleet& fleet, const fs::path& 
   Fleet::for_each(fleet.all(), [&](const Host& host) {
     host.put_programs(programs);
     if (!job.reboots) {
-      if (!run_command(host.command(shell_line({"test", "-e", kSessionFolder})),
-                       std::chrono::minutes(1))
+      if (!host.try_run(shell_line({"test", "-e", kSessionFolder}), std::chrono::minutes(1))
                .succeeded())
         return;
       throw Error("another run holds it", "Wait for that run, or end it with krepro restore")
@@ -136,7 +135,7 @@ std::vector<std::string> look_at_workloads(Fleet& fleet) {
 
 void require_logins_without_agent(Fleet& fleet, const std::string& when) {
   for (Host& host : fleet.hosts()) {
-    host.do_without_agent();
+    host.login().uses_agent = false;
     if (host.is_this_machine()) continue;
     if (const auto why = host.connect()) {
       throw Error(fmt::format("{} there will be no ssh-agent, and {} "

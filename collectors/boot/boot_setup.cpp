@@ -42,41 +42,6 @@ std::vector<InstalledKernel> find_kernels(const Root& root) {
   return kernels;
 }
 
-MenuEntry open_entry(const Words& words) {
-  const auto option = std::ranges::find(words, "--id");
-  return {words.at(1), option != words.end() && option + 1 != words.end() ? option[1] : ""};
-}
-
-GrubMenu parse_menu(std::string_view script, ShellVariables variables) {
-  constexpr std::size_t kDeepest = 16;
-  variables["menuentry_id_option"] = "--id";
-  variables.erase("next_entry");  // so that the lasting default is the one that is seen
-  GrubMenu menu;
-  std::vector<MenuEntry> open(1);  // a function is an entry with no title
-  for_each_statement(script, variables, [&](const Words& words) {
-    const std::string& command = words.front();
-    if (words.back() == "{" && words.size() > 1 && open.size() < kDeepest) {
-      open.push_back(command == "menuentry" || command == "submenu" ? open_entry(words)
-                                                                    : MenuEntry{});
-    } else if (command == "}" && open.size() > 1) {
-      MenuEntry entry = std::move(open.back());
-      open.pop_back();
-      if (!entry.title.empty()) open.back().entries.push_back(std::move(entry));
-    } else if (command == "linux" && words.size() > 1 && contains(words[1], "vmlinuz-")) {
-      open.back().release = words[1].substr(words[1].rfind("vmlinuz-") + std::strlen("vmlinuz-"));
-      open.back().arguments =
-          trim(fmt::format("{}", fmt::join(words.begin() + 2, words.end(), " ")));
-    } else if (command == "initrd") {
-      open.back().loads_initrd |=
-          words.size() > 1 && !words.back().ends_with("code.img");  // microcode
-    } else if (open.size() == 1 && command == "set" && words.back().starts_with("default=")) {
-      menu.default_entry = words.back().substr(std::strlen("default="));
-    }
-  });
-  menu.entries = std::move(open.front().entries);
-  return menu;
-}
-
 std::string find_root_uuid(const Root& root) {
   const std::string table = read_if_there(root / "/etc/fstab");
   std::string device;
@@ -110,15 +75,11 @@ std::vector<std::string> installed_releases(const Root& root) {
 BootSetup collect_boot_setup(const Root& root) {
   BootSetup boot;
   boot.kernels = find_kernels(root);
-  const std::string block = read_if_there(root / "/boot/grub/grubenv");
-  for (const std::string_view line : split_lines(block)) {
-    if (const std::size_t equals = line.find('='); equals != std::string_view::npos)
-      boot.grubenv.emplace(line.substr(0, equals), line.substr(equals + 1));
-  }
+  boot.grubenv = read_grubenv(root);
   const fs::path generated = root / "/boot/grub/grub.cfg";
   if (const std::string script = read_if_there(generated); contains(script, "menuentry"))
-    boot.menu =
-        parse_menu(script + '\n' + read_if_there(root / "/boot/grub/custom.cfg"), boot.grubenv);
+    boot.menu = parse_grub_menu(script + '\n' + read_if_there(root / "/boot/grub/custom.cfg"),
+                                boot.grubenv);
   std::error_code absent;
   const fs::file_time_type updated = fs::last_write_time(generated, absent);
   boot.settings = read_grub_settings(root, Conditions::hold);

@@ -3,6 +3,7 @@
 
 #include "base/reading.hpp"
 #include "collectors/boot/boot_images.hpp"
+#include "collectors/boot/grub_menu.hpp"
 #include "collectors/boot/grub_settings.hpp"
 #include "collectors/packages/apt_state.hpp"
 
@@ -17,18 +18,6 @@ struct InstalledKernel {
   std::optional<BootImage> initrd{};
   std::optional<bool> is_signed{};  ///< Ubuntu lets only root read the image
   bool has_modules = false;
-};
-
-struct MenuEntry {
-  std::string title{}, id{};
-  std::string release{}, arguments{};  ///< empty unless it boots Linux
-  bool loads_initrd = false;
-  std::vector<MenuEntry> entries{};  ///< of a submenu
-};
-
-struct GrubMenu {
-  std::vector<MenuEntry> entries;
-  std::string default_entry = "0";
 };
 
 struct BootSetup {

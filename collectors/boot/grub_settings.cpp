@@ -17,7 +17,10 @@ class SettingsShell {
     if (contains(script, "\r") || script.starts_with("\xEF\xBB\xBF"))
       note({file, "it has Windows line ends or a byte order mark, which sh takes for text",
             "Save it as plain Unix text", true});
-    for_each_statement(script, settings.values, [&](const Words& words) { take(words); });
+    for_each_statement(script, settings.values, [&](const Statement& statement) {
+      const std::vector<std::string>& words = statement.words;
+      take(words);
+    });
     file_ = outer;
   }
 

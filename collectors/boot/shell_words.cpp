@@ -1,6 +1,7 @@
 #include "collectors/boot/shell_words.hpp"
 
 #include <optional>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -19,22 +20,35 @@ class Reader {
       : rest_(script), variables_(variables), depth_(depth) {}
 
   /// Nothing at the end of the script.
-  std::optional<std::vector<std::string>> statement() {
+  std::optional<Statement> statement() {
     if (rest_.empty()) return std::nullopt;
-    std::vector<std::string> words;
-    while (!rest_.empty() && !skip("\n") && !skip(";")) {
+    Statement statement{{}, {}, {}, std::exchange(after_semicolon_, false)};
+    const char* const start = rest_.data();
+    const char* end = start;
+    while (!rest_.empty() && !skip("\n") && !(after_semicolon_ = skip(";"))) {
       if (skip("#")) {
         rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
-      } else if (contains(kOperators, rest_.substr(0, 1))) {
-        words.emplace_back(take(rest_.find_first_not_of(kOperators)));
       } else if (!skip(" ") && !skip("\t") && !skip("\r") && !skip("\\\n")) {
-        words.push_back(word());
+        add_word(statement);
+        end = rest_.data();
       }
     }
-    return words;
+    statement.text = trim({start, end});
+    return statement;
   }
 
  private:
+  void add_word(Statement& statement) {
+    const bool starts_with_one = rest_.starts_with('$');
+    has_expanded_ = false;
+    statement.words.push_back(contains(kOperators, rest_.substr(0, 1))
+                                  ? std::string(take(rest_.find_first_not_of(kOperators)))
+                                  : word());
+    statement.expansions.push_back(starts_with_one ? Expansion::from_the_start
+                                   : has_expanded_ ? Expansion::inside
+                                                   : Expansion::none);
+  }
+
   bool skip(std::string_view text) {
     if (!rest_.starts_with(text)) return false;
     rest_.remove_prefix(text.size());
@@ -79,6 +93,7 @@ class Reader {
   std::string piece() {
     if (skip("\\\n")) return {};
     if (skip("\\")) return std::string(take(1));
+    has_expanded_ |= rest_.starts_with('$') || rest_.starts_with('`');
     if (skip("`")) return up_to('`'), std::string(1, kUnknownOutput);
     if (skip("$(")) return up_to(')', '('), std::string(1, kUnknownOutput);
     if (skip("${")) return expand(up_to('}', '{'));
@@ -102,15 +117,17 @@ class Reader {
   std::string_view rest_;
   const ShellVariables& variables_;
   int depth_;
+  bool after_semicolon_ = false;
+  bool has_expanded_ = false;  ///< in the word being read
 };
 
 }  // namespace
 
 void for_each_statement(std::string_view script, const ShellVariables& variables,
-                        const std::function<void(const std::vector<std::string>&)>& take) {
+                        const std::function<void(const Statement&)>& take) {
   Reader reader(script, variables);
-  while (const auto words = reader.statement()) {
-    if (!words->empty()) take(*words);
+  while (const auto statement = reader.statement()) {
+    if (!statement->words.empty()) take(*statement);
   }
 }
 

@@ -13,9 +13,18 @@ using ShellVariables = std::map<std::string, std::string>;
 /// Stands in a word for what a command would have printed.
 constexpr char kUnknownOutput = '\x01';
 
-/// Calls `take` with the words of each statement, of which an operator such as > or && is one.
-/// It may change `variables` for those that follow.
+/// How much of a word came from a variable or a command.
+enum class Expansion { none, inside, from_the_start };
+
+struct Statement {
+  std::vector<std::string> words;     ///< unquoted; an operator such as > or && is one
+  std::vector<Expansion> expansions;  ///< of each word
+  std::string text;                   ///< as it is written
+  bool follows_semicolon = false;
+};
+
+/// `take` may change `variables` for the statements that follow.
 void for_each_statement(std::string_view script, const ShellVariables& variables,
-                        const std::function<void(const std::vector<std::string>&)>& take);
+                        const std::function<void(const Statement&)>& take);
 
 }  // namespace krepro

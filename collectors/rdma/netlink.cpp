@@ -1,103 +1,103 @@
 #include "collectors/rdma/netlink.hpp"
 
-#include <linux/netlink.h>
+#include <netlink/attr.h>
+#include <netlink/msg.h>
+#include <netlink/netlink.h>
 #include <rdma/rdma_netlink.h>
-#include <sys/socket.h>
+
+#include <cstring>
+#include <memory>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 
 namespace krepro {
 namespace {
 
-template <typename Header>
-Header header_of(std::string_view bytes) {
-  Header header{};
-  if (bytes.size() < sizeof header) throw std::invalid_argument("netlink: cut short");
-  std::memcpy(&header, bytes.data(), sizeof header);
-  return header;
+void check_libnl(int status) {
+  if (status < 0) throw std::runtime_error(std::string("RDMA netlink: ") + nl_geterror(status));
 }
 
-/// Takes one padded record of `length` off the front of `bytes`; returns what follows its header.
-std::string_view take_record(std::string_view& bytes, std::size_t header, std::size_t length) {
-  if (length < header || length > bytes.size()) throw std::invalid_argument("netlink: bad length");
-  const std::string_view payload = bytes.substr(header, length - header);
-  bytes.remove_prefix(std::min<std::size_t>(NLMSG_ALIGN(length), bytes.size()));
-  return payload;
+int keep_message(nl_msg* message, void* messages) {
+  const nlmsghdr* header = nlmsg_hdr(message);
+  static_cast<std::vector<std::string>*>(messages)->emplace_back(
+      reinterpret_cast<const char*>(header), header->nlmsg_len);
+  return header->nlmsg_type == NLMSG_DONE ? NL_STOP : NL_OK;
 }
 
 }  // namespace
 
-Attributes::Attributes(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const auto header = header_of<nlattr>(bytes);
-    attributes_.emplace_back(header.nla_type & NLA_TYPE_MASK,
-                             take_record(bytes, sizeof header, header.nla_len));
-  }
+Attributes::Attributes(std::string_view bytes) : bytes_(bytes) {
+  int left = static_cast<int>(bytes_.size());
+  const nlattr* each = first();
+  while (nla_ok(each, left) != 0) each = nla_next(each, &left);
+  if (left > 0) throw std::invalid_argument("netlink: cut short");
 }
 
-std::optional<std::string_view> Attributes::find(int type) const {
-  for (const auto& [its_type, bytes] : attributes_) {
-    if (its_type == type) return bytes;
-  }
-  return std::nullopt;
+const nlattr* Attributes::first() const { return reinterpret_cast<const nlattr*>(bytes_.data()); }
+
+/// A `size` of zero takes any.
+const nlattr* Attributes::find(int type, std::size_t size) const {
+  const nlattr* found = nla_find(first(), static_cast<int>(bytes_.size()), type);
+  if (found != nullptr && size != 0 && nla_len(found) != static_cast<int>(size))
+    throw std::invalid_argument("netlink: wrong integer size");
+  return found;
 }
 
 std::vector<Attributes> Attributes::nested(int type) const {
   std::vector<Attributes> found;
-  for (const auto& [its_type, bytes] : attributes_) {
-    if (its_type == type) found.emplace_back(bytes);
+  int left = static_cast<int>(bytes_.size());
+  for (const nlattr* each = first(); nla_ok(each, left) != 0; each = nla_next(each, &left)) {
+    if (nla_type(each) != type) continue;
+    found.emplace_back(
+        std::string_view(nla_get_string(each), static_cast<std::size_t>(nla_len(each))));
   }
   return found;
 }
 
 std::optional<std::string> Attributes::text(int type) const {
-  const std::optional<std::string_view> bytes = find(type);
-  if (!bytes) return std::nullopt;
-  return std::string(bytes->substr(0, bytes->find('\0')));
+  const nlattr* found = find(type, 0);
+  if (found == nullptr) return std::nullopt;
+  const char* start = nla_get_string(found);
+  return std::string(start, strnlen(start, static_cast<std::size_t>(nla_len(found))));
 }
 
-bool parse_dump_datagram(std::string_view datagram, std::vector<std::string>& payloads) {
-  while (!datagram.empty()) {
-    const auto header = header_of<nlmsghdr>(datagram);
-    const std::string_view payload = take_record(datagram, sizeof header, header.nlmsg_len);
-    if (header.nlmsg_type == NLMSG_DONE || header.nlmsg_type == NLMSG_ERROR) {
-      // Both start with a negative errno if the dump failed.
-      const int status = header_of<int>(payload);
-      if (status < 0) throw_errno("RDMA netlink", -std::max(status, -INT32_MAX));
-      return true;
-    }
-    payloads.emplace_back(payload);
-  }
-  return false;
+std::optional<std::uint32_t> Attributes::u32(int type) const {
+  const nlattr* found = find(type, sizeof(std::uint32_t));
+  return found != nullptr ? std::optional(nla_get_u32(found)) : std::nullopt;
+}
+
+std::optional<std::uint64_t> Attributes::u64(int type) const {
+  const nlattr* found = find(type, sizeof(std::uint64_t));
+  return found != nullptr ? std::optional(nla_get_u64(found)) : std::nullopt;
+}
+
+void check_end_of_dump(const nlmsghdr& done) {
+  if (done.nlmsg_type != NLMSG_DONE || nlmsg_valid_hdr(&done, sizeof(int)) == 0)
+    throw std::invalid_argument("netlink: the dump has no end");
+  const int status = *static_cast<const int*>(nlmsg_data(&done));
+  if (status < 0) throw_errno("RDMA netlink", -std::max(status, -INT32_MAX));
 }
 
 std::vector<std::string> dump_rdma(int command, std::optional<std::uint32_t> device_index) {
-  const Fd link(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_RDMA));
-  if (!link) throw_errno("RDMA netlink");
+  const std::unique_ptr<nl_sock, void (*)(nl_sock*)> link(nl_socket_alloc(), nl_socket_free);
+  const std::unique_ptr<nl_msg, void (*)(nl_msg*)> request(
+      nlmsg_alloc_simple(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), NLM_F_DUMP), nlmsg_free);
+  if (!link || !request) throw std::bad_alloc();
+  std::vector<std::string> messages;
+  for (const nl_cb_type kind : {NL_CB_VALID, NL_CB_FINISH})
+    nl_socket_modify_cb(link.get(), kind, NL_CB_CUSTOM, keep_message, &messages);
+  nl_socket_disable_auto_ack(link.get());
+  check_libnl(nl_connect(link.get(), NETLINK_RDMA));
   const timeval patience{5, 0};
-  setsockopt(link.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-
-  struct {
-    nlmsghdr header;
-    nlattr attribute;
-    std::uint32_t index;
-  } request{};
-  request.header.nlmsg_len = device_index ? sizeof request : sizeof request.header;
-  request.header.nlmsg_type = static_cast<std::uint16_t>(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command));
-  request.header.nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
-  request.attribute = {sizeof request.attribute + sizeof request.index, RDMA_NLDEV_ATTR_DEV_INDEX};
-  request.index = device_index.value_or(0);
-  if (send(link.get(), &request, request.header.nlmsg_len, 0) < 0) throw_errno("RDMA netlink");
-
-  std::vector<std::string> payloads;
-  std::string datagram(32 * kKiB, '\0');  // the most that the kernel puts in one
-  for (bool done = false; !done;) {
-    const ssize_t size = recv(link.get(), datagram.data(), datagram.size(), 0);
-    if (size < 0) throw_errno("RDMA netlink");
-    done = parse_dump_datagram({datagram.data(), static_cast<std::size_t>(size)}, payloads);
-  }
-  return payloads;
+  setsockopt(nl_socket_get_fd(link.get()), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  if (device_index)
+    check_libnl(nla_put_u32(request.get(), RDMA_NLDEV_ATTR_DEV_INDEX, *device_index));
+  check_libnl(nl_send_auto(link.get(), request.get()));
+  check_libnl(nl_recvmsgs_default(link.get()));
+  check_end_of_dump(*reinterpret_cast<const nlmsghdr*>(messages.at(messages.size() - 1).data()));
+  messages.pop_back();
+  for (std::string& message : messages) message.erase(0, sizeof(nlmsghdr));
+  return messages;
 }
 
 }  // namespace krepro

@@ -10,7 +10,7 @@ namespace krepro {
 namespace {
 
 /// The tracker wraps each list in one attribute, and each item in another.
-std::vector<Attributes> entries(const Attributes& message, int table, int entry) {
+std::vector<Attributes> list_items(const Attributes& message, int table, int entry) {
   const std::vector<Attributes> tables = message.nested(table);
   return tables.empty() ? tables : tables.front().nested(entry);
 }
@@ -20,12 +20,12 @@ std::vector<Attributes> entries(const Attributes& message, int table, int entry)
 TrackedDevice parse_tracker_totals(std::string_view payload) {
   const Attributes message(payload);
   TrackedDevice device;
-  device.index = message.integer<std::uint32_t>(RDMA_NLDEV_ATTR_DEV_INDEX).value();
+  device.index = message.u32(RDMA_NLDEV_ATTR_DEV_INDEX).value();
   device.name = message.text(RDMA_NLDEV_ATTR_DEV_NAME).value();
   for (const Attributes& entry :
-       entries(message, RDMA_NLDEV_ATTR_RES_SUMMARY, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY)) {
+       list_items(message, RDMA_NLDEV_ATTR_RES_SUMMARY, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY)) {
     device.totals[entry.text(RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME).value()] =
-        entry.integer<std::uint64_t>(RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR).value();
+        entry.u64(RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR).value();
   }
   return device;
 }
@@ -33,11 +33,10 @@ TrackedDevice parse_tracker_totals(std::string_view payload) {
 std::vector<MemoryRegion> parse_tracker_regions(std::string_view payload) {
   std::vector<MemoryRegion> regions;
   for (const Attributes& entry :
-       entries(Attributes(payload), RDMA_NLDEV_ATTR_RES_MR, RDMA_NLDEV_ATTR_RES_MR_ENTRY)) {
-    regions.push_back({entry.integer<std::uint32_t>(RDMA_NLDEV_ATTR_RES_MRN).value(),
-                       entry.integer<std::uint64_t>(RDMA_NLDEV_ATTR_RES_MRLEN).value(),
-                       entry.integer<std::uint32_t>(RDMA_NLDEV_ATTR_RES_PID),
-                       entry.text(RDMA_NLDEV_ATTR_RES_KERN_NAME)});
+       list_items(Attributes(payload), RDMA_NLDEV_ATTR_RES_MR, RDMA_NLDEV_ATTR_RES_MR_ENTRY)) {
+    regions.push_back(
+        {entry.u32(RDMA_NLDEV_ATTR_RES_MRN).value(), entry.u64(RDMA_NLDEV_ATTR_RES_MRLEN).value(),
+         entry.u32(RDMA_NLDEV_ATTR_RES_PID), entry.text(RDMA_NLDEV_ATTR_RES_KERN_NAME)});
   }
   return regions;
 }

@@ -6,6 +6,7 @@
 #include "collectors/boot/boot_setup.hpp"
 #include "collectors/boot/cmdline.hpp"
 #include "collectors/boot/cmdline_edit.hpp"
+#include "collectors/boot/grub_menu.hpp"
 
 namespace krepro {
 namespace {
@@ -18,36 +19,38 @@ const Words kBootLinks = {"/boot/vmlinuz",        "/boot/vmlinuz.old", "/boot/in
                           "/boot/initrd.img.old", "/vmlinuz",          "/vmlinuz.old",
                           "/initrd.img",          "/initrd.img.old"};
 
-fs::path users_custom_cfg() { return Session::file("users-custom.cfg"); }
-fs::path saved_initrds() { return Session::file("initrds"); }
+fs::path users_custom_cfg(const Machine& machine) {
+  return Session::file(machine, "users-custom.cfg");
+}
+fs::path saved_initrds(const Machine& machine) { return Session::file(machine, "initrds"); }
 
-void write_menu(const Session& session, std::optional<GrubEntry> trial) {
-  GrubEntry home = find_entry(read_file(Session::file("grub.cfg")), session.home.release).value();
+void write_menu(const Machine& machine, const Session& session, std::optional<GrubEntry> trial) {
+  GrubEntry home =
+      find_entry(read_file(Session::file(machine, "grub.cfg")), session.home.release).value();
   home.arguments = session.home_arguments;
   const std::string text =
-      read_if_there(users_custom_cfg()) + '\n' +
+      read_if_there(users_custom_cfg(machine)) + '\n' +
       render_menu({home, session.home.release, session.boots_from_copy, std::move(trial)});
   // GRUB would stop at a mistake, and nobody is there to see it.
-  write_file(Session::file("custom.cfg"), text);
-  fs::permissions(Session::file("custom.cfg"), fs::perms(0600));  // as grub.cfg is
-  run_tool({"grub-script-check", Session::file("custom.cfg")});
-  copy_durably(Session::file("custom.cfg"), kCustomCfg);
+  machine.write(Session::file(machine, "custom.cfg"), text);
+  fs::permissions(Session::file(machine, "custom.cfg"), fs::perms(0600));  // as grub.cfg is
+  machine.run_tool({"grub-script-check", Session::file(machine, "custom.cfg")});
+  machine.copy(Session::file(machine, "custom.cfg"), machine / kCustomCfg);
 }
 
-void disarm() {
-  const Root root;
-  if (grub_variable(root, "next_entry") == kTrialEntry ||
-      !grub_variable(root, kStageVariable).empty()) {
-    run_tool({"grub-editenv", kGrubEnv, "unset", "next_entry", kStageVariable});
+void disarm(const Machine& machine) {
+  if (grub_variable(machine, "next_entry") == kTrialEntry ||
+      !grub_variable(machine, kStageVariable).empty()) {
+    machine.run_tool({"grub-editenv", machine / kGrubEnv, "unset", "next_entry", kStageVariable});
   }
 }
 
-GrubEntry generated_entry(const std::string& release) {
-  const fs::path generated = Session::file("generated.cfg");
-  for (const fs::path& menu : {Session::file("grub.cfg"), generated}) {
+GrubEntry generated_entry(const Machine& machine, const std::string& release) {
+  const fs::path generated = Session::file(machine, "generated.cfg");
+  for (const fs::path& menu : {Session::file(machine, "grub.cfg"), generated}) {
     if (auto entry = find_entry(read_if_there(menu), release)) return *entry;
   }
-  write_file(generated, run_tool({"grub-mkconfig"}));
+  machine.write(generated, machine.run_tool({"grub-mkconfig"}));
   if (auto entry = find_entry(read_file(generated), release)) return *entry;
   throw Error("grub-mkconfig makes no entry for " + release,
               "Check that " + image_of(release).string() + " is there");
@@ -63,68 +66,65 @@ bool is_as_found(const Session& session, const Packages& now, const std::string&
 }
 
 /// A driver's or a module's package remakes the initrds of other kernels too, such as a fallback's.
-void save_other_initrds(const Session& session) {
-  for (const std::string& release : installed_releases(Root())) {
-    if (release != session.home.release && fs::exists(initrd_of(release)))
-      copy_durably(initrd_of(release), saved_initrds() / release);
+void save_other_initrds(const Machine& machine, const Session& session) {
+  for (const std::string& release : installed_releases(machine)) {
+    if (release != session.home.release && fs::exists(machine / initrd_of(release)))
+      machine.copy(machine / initrd_of(release), saved_initrds(machine) / release);
   }
 }
 
-void restore_other_initrds(const Session& session) {
-  const Packages now = read_packages();
-  for (const fs::path& saved : list_directory(saved_initrds())) {
+void restore_other_initrds(const Machine& machine, const Session& session) {
+  const Packages now = read_packages(machine);
+  for (const fs::path& saved : list_directory(saved_initrds(machine))) {
     const std::string release = saved.filename();
-    if (!session.remade_initrds.contains(release) && fs::exists(image_of(release)) &&
+    if (!session.remade_initrds.contains(release) && fs::exists(machine / image_of(release)) &&
         is_as_found(session, now, release) &&
-        !try_tool({"cmp", "--silent", saved, initrd_of(release)}).succeeded())
-      copy_durably(saved, initrd_of(release));
+        !machine.try_tool({"cmp", "--silent", saved, machine / initrd_of(release)}).succeeded())
+      machine.copy(saved, machine / initrd_of(release));
   }
 }
 
-void restore_links(const Session& session) {
+void restore_links(const Machine& machine, const Session& session) {
   for (const std::string& link : kBootLinks) {
-    if (fs::is_symlink(link)) fs::remove(link);
-    if (session.boot_links.contains(link) && !fs::exists(link))
-      fs::create_symlink(session.boot_links.at(link), link);
+    if (fs::is_symlink(machine / link)) machine.remove(machine / link);
+    if (session.boot_links.contains(link) && !fs::exists(machine / link))
+      fs::create_symlink(session.boot_links.at(link), machine / link);
   }
 }
 
 }  // namespace
 
 std::string grub_variable(const Root& root, const std::string& name) {
-  const std::string block = read_if_there(root / kGrubEnv);
-  for (const std::string_view line : split_lines(block)) {
-    if (line.starts_with(name + '=')) return std::string(line.substr(name.size() + 1));
-  }
-  return {};
+  return read_grubenv(root)[name];
 }
 
-void note_boot_files(Session& session) {
-  session.home_arguments = CmdlineEdit("-BOOT_IMAGE").apply(read_file("/proc/cmdline"));
-  if (fs::exists(kCustomCfg)) copy_durably(kCustomCfg, users_custom_cfg());
+void note_boot_files(const Machine& machine, Session& session) {
+  session.home_arguments = CmdlineEdit("-BOOT_IMAGE").apply(read_file(machine / "/proc/cmdline"));
+  if (fs::exists(machine / kCustomCfg))
+    machine.copy(machine / kCustomCfg, users_custom_cfg(machine));
   for (const std::string& link : kBootLinks) {
-    if (fs::is_symlink(link)) session.boot_links[link] = fs::read_symlink(link);
+    if (fs::is_symlink(machine / link)) session.boot_links[link] = fs::read_symlink(machine / link);
   }
-  copy_durably(kGrubCfg, Session::file("grub.cfg"));
+  machine.copy(machine / kGrubCfg, Session::file(machine, "grub.cfg"));
 }
 
-void pin_home(const Session& session) {
-  disarm();
-  write_menu(session, std::nullopt);
-  make_visible_to_grub();
+void pin_home(const Machine& machine, const Session& session) {
+  disarm(machine);
+  write_menu(machine, session, std::nullopt);
+  machine.make_visible_to_grub();
 }
 
-void copy_home(Session& session) {
+void copy_home(const Machine& machine, Session& session) {
   if (!session.has_copy) {
-    copy_durably(image_of(session.home.release), kCopies / "vmlinuz");
-    copy_durably(initrd_of(session.home.release), kCopies / "initrd.img");
-    save_other_initrds(session);
-    session.initrd_stamps = stamp_initrds(Root());
-    make_visible_to_grub();
+    machine.copy(machine / image_of(session.home.release), machine / kCopies / "vmlinuz");
+    machine.copy(machine / initrd_of(session.home.release), machine / kCopies / "initrd.img");
+    save_other_initrds(machine, session);
+    session.initrd_stamps = stamp_initrds(machine);
+    machine.make_visible_to_grub();
   }
   session.has_copy = session.boots_from_copy = true;
-  session.save();
-  pin_home(session);
+  session.save(machine);
+  pin_home(machine, session);
 }
 
 std::map<std::string, std::string> stamp_initrds(const Root& root) {
@@ -138,33 +138,33 @@ std::map<std::string, std::string> stamp_initrds(const Root& root) {
   return stamps;
 }
 
-void note_remade_initrds(Session& session, const Root& root) {
+void note_remade_initrds(const Machine& machine, Session& session) {
   // A transaction that was cut short may have left any of them broken.
-  if (session.driver == "?") return session.remade_initrds.clear();
-  for (const auto& [release, stamp] : stamp_initrds(root)) {
+  if (!session.driver) return session.remade_initrds.clear();
+  for (const auto& [release, stamp] : stamp_initrds(machine)) {
     const auto left = session.initrd_stamps.find(release);
     if (left != session.initrd_stamps.end() && left->second != stamp)
       session.remade_initrds.insert(release);
   }
 }
 
-void mend_home(Session& session) {
-  note_remade_initrds(session);
+void mend_home(const Machine& machine, Session& session) {
+  note_remade_initrds(machine, session);
   if (!session.boots_from_copy) return;
-  if (is_as_found(session, read_packages(), session.home.release)) {
-    copy_durably(kCopies / "vmlinuz", image_of(session.home.release));
+  if (is_as_found(session, read_packages(machine), session.home.release)) {
+    machine.copy(machine / kCopies / "vmlinuz", machine / image_of(session.home.release));
     if (!session.remade_initrds.contains(session.home.release))
-      copy_durably(kCopies / "initrd.img", initrd_of(session.home.release));
-    session.initrd_stamps = stamp_initrds(Root());
-    make_visible_to_grub();
+      machine.copy(machine / kCopies / "initrd.img", machine / initrd_of(session.home.release));
+    session.initrd_stamps = stamp_initrds(machine);
+    machine.make_visible_to_grub();
   }
   session.boots_from_copy = false;
-  session.save();
-  pin_home(session);
+  session.save(machine);
+  pin_home(machine, session);
 }
 
-void arm_trial(const Session& session, const std::string& cmdline) {
-  GrubEntry entry = generated_entry(session.attempt.release);
+void arm_trial(const Machine& machine, const Session& session, const std::string& cmdline) {
+  GrubEntry entry = generated_entry(machine, session.attempt.release);
   if (entry.initrds.empty())
     throw Error(session.attempt.release + " has no initrd", "Make one with update-initramfs -c");
   // panic= also turns the initramfs's rescue shell into a reboot.
@@ -174,30 +174,33 @@ void arm_trial(const Session& session, const std::string& cmdline) {
   constexpr std::size_t kLongestCmdline = 1900;  // GRUB adds the image's name, and cuts at 2,048
   if (entry.arguments.size() > kLongestCmdline)
     throw Error("the boot arguments are too long for the kernel", "Shorten them");
-  write_menu(session, entry);
-  run_tool({"grub-editenv", kGrubEnv, "set", std::string("next_entry=") + kTrialEntry,
-            std::string(kStageVariable) + "=armed"});
-  make_visible_to_grub();
+  write_menu(machine, session, entry);
+  machine.run_tool({"grub-editenv", machine / kGrubEnv, "set",
+                    std::string("next_entry=") + kTrialEntry,
+                    std::string(kStageVariable) + "=armed"});
+  machine.make_visible_to_grub();
 }
 
-void restore_boot_files(Session& session) {
-  mend_home(session);
+void restore_boot_files(const Machine& machine, Session& session) {
+  mend_home(machine, session);
   if (session.has_copy) {
-    restore_other_initrds(session);
-    restore_links(session);
+    restore_other_initrds(machine, session);
+    restore_links(machine, session);
     // Something else ran update-grub meanwhile, so its default may be a kernel that has gone.
-    if (read_file(kGrubCfg) != read_file(Session::file("grub.cfg"))) run_tool({"update-grub"});
-    make_visible_to_grub();
+    if (read_file(machine / kGrubCfg) != read_file(Session::file(machine, "grub.cfg")))
+      machine.run_tool({"update-grub"});
+    machine.make_visible_to_grub();
   }
-  disarm();
-  if (fs::exists(users_custom_cfg())) {
-    copy_durably(users_custom_cfg(), kCustomCfg);
+  disarm(machine);
+  if (fs::exists(users_custom_cfg(machine))) {
+    machine.copy(users_custom_cfg(machine), machine / kCustomCfg);
   } else {
-    fs::remove(kCustomCfg);
+    machine.remove(machine / kCustomCfg);
   }
-  make_visible_to_grub();
-  fs::remove_all(kCopies);
-  for (const char* folder : {"/boot", "/boot/grub"}) fs::remove(fs::path(folder) / ".krepro-part");
+  machine.make_visible_to_grub();
+  machine.remove(machine / kCopies);
+  for (const char* folder : {"/boot", "/boot/grub"})
+    machine.remove(machine / folder / ".krepro-part");
 }
 
 }  // namespace krepro

@@ -4,6 +4,7 @@
 
 #include "nodes/helper/session.hpp"
 #include "nodes/helper/system/grub.hpp"
+#include "nodes/helper/system/machine.hpp"
 
 namespace krepro {
 
@@ -17,28 +18,28 @@ inline fs::path initrd_of(const std::string& release) { return "/boot/initrd.img
 std::string grub_variable(const Root& root, const std::string& name);
 
 /// Records in `session` what restore_boot_files will put back.
-void note_boot_files(Session& session);
+void note_boot_files(const Machine& machine, Session& session);
 
 /// Makes home the default, and takes back any trial that has not booted yet.
-void pin_home(const Session& session);
+void pin_home(const Machine& machine, const Session& session);
 
 /// From here on home boots from a copy, which no package's scripts know of. Other kernels' initrds
 /// are saved too.
-void copy_home(Session& session);
+void copy_home(const Machine& machine, Session& session);
 
 /// The time and size of each, by release.
 std::map<std::string, std::string> stamp_initrds(const Root& root);
 
 /// Call it before the run changes packages or initrds, so that later changes are known for its own.
-void note_remade_initrds(Session& session, const Root& root = Root());
+void note_remade_initrds(const Machine& machine, Session& session);
 
 /// Once its driver is back: home gets its files back from the copy, and boots from them again.
-void mend_home(Session& session);
+void mend_home(const Machine& machine, Session& session);
 
 /// Makes that kernel the next boot, once, with the edit to its usual arguments.
-void arm_trial(const Session& session, const std::string& cmdline);
+void arm_trial(const Machine& machine, const Session& session, const std::string& cmdline);
 
 /// Only once the packages are as they were found.
-void restore_boot_files(Session& session);
+void restore_boot_files(const Machine& machine, Session& session);
 
 }  // namespace krepro

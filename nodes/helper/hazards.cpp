@@ -123,22 +123,25 @@ Hazards find_node_hazards(const Root& root, const std::string& release) {
   return hazards;
 }
 
-Hazards find_tool_hazards(const std::string& release, const std::string& driver) {
+Hazards find_tool_hazards(const Machine& machine, const std::string& release,
+                          const std::string& driver) {
   for (const char* tool : {"grub-probe", "grub-editenv", "grub-script-check", "dpkg", "apt-get"}) {
-    if (!find_program(tool))
+    if (!machine.system().has_program(tool))
       return {{fmt::format("it has no {}", tool), "krepro reboots only nodes with GRUB and apt"}};
   }
   Hazards hazards;
   const std::string layers(
-      trim(try_tool({"grub-probe", "--target=abstraction", "/boot/grub"}).output));
-  const std::string type = last_line(try_tool({"grub-probe", "--target=fs", "/boot/grub"}).output);
+      trim(machine.try_tool({"grub-probe", "--target=abstraction", "/boot/grub"}).output));
+  const std::string type =
+      last_line(machine.try_tool({"grub-probe", "--target=fs", "/boot/grub"}).output);
   if (!layers.empty() || type == "btrfs" || type == "zfs") {
     hazards.push_back({"GRUB cannot write grubenv on " + printable(layers.empty() ? type : layers),
                        "Put /boot on a plain ext4 partition"});
   }
-  if (!trim(try_tool({"dpkg", "--audit"}).output).empty())
+  if (!trim(machine.try_tool({"dpkg", "--audit"}).output).empty())
     hazards.push_back({"some packages are half installed", "Run: sudo dpkg --configure -a"});
-  if (const std::string module = module_version(release); !driver.empty() && module != driver) {
+  if (const std::string module = module_version(machine, release);
+      !driver.empty() && module != driver) {
     hazards.push_back(
         {fmt::format("the running kernel has no NVIDIA module for the installed driver, {}",
                      driver),

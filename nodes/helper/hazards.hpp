@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nodes/helper/protocol/protocol.hpp"
-#include "nodes/helper/system/system.hpp"
+#include "nodes/helper/system/machine.hpp"
 
 namespace krepro {
 
@@ -10,7 +10,8 @@ namespace krepro {
 Hazards find_node_hazards(const Root& root, const std::string& release);
 
 /// From asking GRUB, dpkg and the NVIDIA module of this very machine.
-Hazards find_tool_hazards(const std::string& release, const std::string& driver);
+Hazards find_tool_hazards(const Machine& machine, const std::string& release,
+                          const std::string& driver);
 
 /// The modules without which the node cannot be reached or is reset by its firmware: those of the
 /// NIC that has `interface`, of the default route's, and of the watchdog.

@@ -17,37 +17,36 @@ const fs::path kPinFile = "/etc/default/grub.d/zzz-krepro.cfg";
 /// Before zz-update-grub.
 const fs::path kUnpinHook = "/etc/kernel/postinst.d/krepro-unpin";
 
-std::vector<HoldChange> read_undo() {
-  if (!fs::exists(kHoldsUndoFile)) return {};
-  return parse_json(read_file(kHoldsUndoFile)).get<std::vector<HoldChange>>();
+std::vector<HoldChange> read_undo(const Machine& machine) {
+  if (!fs::exists(machine / kHoldsUndoFile)) return {};
+  return parse_json(read_file(machine / kHoldsUndoFile)).get<std::vector<HoldChange>>();
 }
 
-std::string pin_to(const std::string& release) {
-  const std::string path = menu_path(read_if_there(kGrubCfg), release);
-  if (path.empty() || !fs::exists(image_of(release)))
+std::string pin_to(const Machine& machine, const std::string& release) {
+  const std::string path = menu_path(read_if_there(machine / kGrubCfg), release);
+  if (path.empty() || !fs::exists(machine / image_of(release)))
     throw Error("the running kernel, " + release + ", lacks its image or its entry in grub.cfg",
                 "Reinstall it, or run update-grub");
   return fmt::format("# From krepro hold.\nGRUB_DEFAULT={}\n", shell_line({path}));
 }
 
 /// Overriding the user's pin would override their later edits too, so it is commented out.
-void plan_to_unpin(HoldPlan& plan) {
+void plan_to_unpin(const Machine& machine, HoldPlan& plan) {
   const ScratchFolder folder = ScratchFolder::temporary();
   std::string script;
-  std::vector<fs::path> files = list_directory("/etc/default/grub.d");
-  std::erase_if(
-      files, [](const fs::path& file) { return file.extension() != ".cfg" || file == kPinFile; });
+  std::vector<fs::path> files = machine.matching("/etc/default/grub.d/*.cfg");
+  std::erase(files, kPinFile);
   files.insert(files.begin(), "/etc/default/grub");
   for (const fs::path& file : files) {
-    const std::string text = read_if_there(file);
+    const std::string text = read_if_there(machine / file);
     script += comment_out_pin(text) + '\n';
     if (comment_out_pin(text) == text) continue;
     plan.change.unpin.push_back(file);
     plan.cautions.push_back("your own pin in " + file.string() + " will be commented out");
   }
-  write_file(folder.path / "settings",
-             script + R"(echo; echo "${GRUB_DEFAULT:-0}$GRUB_TOP_LEVEL")");
-  if (last_line(try_tool({"sh", folder.path / "settings"}).output) == "0") return;
+  machine.write(folder.path / "settings",
+                script + R"(echo; echo "${GRUB_DEFAULT:-0}$GRUB_TOP_LEVEL")");
+  if (last_line(machine.try_tool({"sh", folder.path / "settings"}).output) == "0") return;
   plan.hazards.push_back({"GRUB_DEFAULT or GRUB_TOP_LEVEL is set in a way that krepro cannot undo",
                           "Put it on a line of its own, in /etc/default/grub or its drop-in"});
 }
@@ -59,140 +58,145 @@ std::string unpin_hook(const std::string& release) {
       shell_line({release}), kSessionFolder, shell_line({"rm", "-f", kPinFile}));
 }
 
-Changes simulate_upgrade(const Words& lifted) {
+Changes simulate_upgrade(const Machine& machine, const Words& lifted) {
   const ScratchFolder folder = ScratchFolder::temporary();
-  write_file(folder.path / "status", without_holds(read_file("/var/lib/dpkg/status"), lifted));
-  return parse_simulation(
-      run_tool({"apt-get", "--simulate", "dist-upgrade", "-o", "Dir::Cache::pkgcache=", "-o",
-                "Dir::State::status=" + (folder.path / "status").string()}));
+  machine.write(folder.path / "status",
+                without_holds(read_file(machine / "/var/lib/dpkg/status"), lifted));
+  return parse_simulation(machine.run_tool(
+      {"apt-get", "--simulate", "dist-upgrade", "-o", "Dir::Cache::pkgcache=", "-o",
+       "Dir::State::status=" + (folder.path / "status").string()}));
 }
 
-void plan_lift(const Home& home, const Verified& verified, HoldPlan& plan) {
+void plan_lift(const Machine& machine, const Home& home, const Verified& verified, HoldPlan& plan) {
   HoldChange& change = plan.change;
   change.unhold = holds_to_lift(home, verified.release);
   change.manual = fallback_to_keep(home);
-  judge_upgrade(home, verified, simulate_upgrade(change.unhold), plan);
-  plan_to_unpin(plan);
+  judge_upgrade(home, verified, simulate_upgrade(machine, change.unhold), plan);
+  plan_to_unpin(machine, plan);
   // Until the upgrade, the newest kernel here may be the very one that the pin keeps from booting.
   const bool newest_is_unverified =
-      !fs::exists(image_of(verified.release)) &&
-      std::ranges::any_of(list_directory("/boot"), [&](const fs::path& file) {
-        return file.filename().string().starts_with("vmlinuz-") &&
-               is_older_version(image_of(home.release).string(), file.string());
+      !fs::exists(machine / image_of(verified.release)) &&
+      std::ranges::any_of(machine.matching("/boot/vmlinuz-*"), [&](const fs::path& file) {
+        return is_older_version(image_of(home.release).string(), file.string());
       });
   if (!newest_is_unverified) return;
   change.hook = unpin_hook(verified.release);
-  change.settings = pin_to(change.pinned = home.release);
+  change.settings = pin_to(machine, change.pinned = home.release);
 }
 
 /// By rename. update-grub writes in place, where a power cut would leave no menu at all.
-void regenerate_menu(const std::string& pinned) {
+void regenerate_menu(const Machine& machine, const std::string& pinned) {
   const ScratchFolder folder = ScratchFolder::temporary();
   const fs::path draft = folder.path / "grub.cfg";
-  const std::string menu = run_tool({"grub-mkconfig"});
+  const std::string menu = machine.run_tool({"grub-mkconfig"});
   if (!pinned.empty() && !contains(menu, "set default=\"" + menu_path(menu, pinned) + '"'))
     throw Error("another setting overrides the pin in " + kPinFile.string(),
                 "Take GRUB_DEFAULT out of the drop-ins that come after it");
-  write_file(draft, menu);
-  fs::permissions(draft, fs::status(kGrubCfg).permissions());
-  run_tool({"grub-script-check", draft});
-  copy_durably(draft, kGrubCfg);
-  make_visible_to_grub();
+  machine.write(draft, menu);
+  fs::permissions(draft, fs::status(machine / kGrubCfg).permissions());
+  machine.run_tool({"grub-script-check", draft});
+  machine.copy(draft, machine / kGrubCfg);
+  machine.make_visible_to_grub();
 }
 
-void put_or_remove(const fs::path& file, const std::string& text, fs::perms mode) {
-  if (text.empty()) return static_cast<void>(fs::remove(file));
-  write_file(file, text);
+void put_or_remove(const Machine& machine, const fs::path& file, const std::string& text,
+                   fs::perms mode) {
+  if (text.empty()) return machine.remove(file);
+  machine.write(file, text);
   fs::permissions(file, mode);
 }
 
-void rewrite(const Words& files, std::string (*edit)(std::string_view)) {
+void rewrite(const Machine& machine, const Words& files, std::string (*edit)(std::string_view)) {
   for (const std::string& name : files) {
-    if (!fs::exists(name)) continue;
-    const fs::path file = fs::canonical(name);
+    if (!fs::exists(machine / name)) continue;
+    const fs::path file = fs::canonical(machine / name);
     const fs::perms mode = fs::status(file).permissions();
-    write_file(file, edit(read_file(file)));
+    machine.write(file, edit(read_file(file)));
     fs::permissions(file, mode);
   }
 }
 
-void make_change(const HoldChange& change) {
-  const Packages packages = read_packages();
+void make_change(const Machine& machine, const HoldChange& change) {
+  const Packages packages = read_packages(machine);
   for (auto [mark, names] : {std::pair("hold", change.hold),
                              {"unhold", change.unhold},
                              {"manual", change.manual},
                              {"auto", change.automatic}}) {
     // An upgrade may have taken some away since the undo was noted.
     std::erase_if(names, [&](const std::string& name) { return !packages.contains(name); });
-    if (!names.empty()) run_tool(Words{"apt-mark", mark} + names);
+    if (!names.empty()) machine.run_tool(Words{"apt-mark", mark} + names);
   }
-  put_or_remove(kUnpinHook, change.hook, fs::perms(0755));
-  put_or_remove(kPinFile, change.settings, fs::perms(0644));
-  rewrite(change.unpin, comment_out_pin);
-  rewrite(change.repin, restore_pin);
-  if (change.changes_menu) regenerate_menu(change.pinned);
-  sync();
+  put_or_remove(machine, machine / kUnpinHook, change.hook, fs::perms(0755));
+  put_or_remove(machine, machine / kPinFile, change.settings, fs::perms(0644));
+  rewrite(machine, change.unpin, comment_out_pin);
+  rewrite(machine, change.repin, restore_pin);
+  if (change.changes_menu) regenerate_menu(machine, change.pinned);
+  machine.sync();
 }
 
-void undo_latest() {
-  std::vector<HoldChange> undo = read_undo();
-  make_change(undo.back());
+void undo_latest(const Machine& machine) {
+  std::vector<HoldChange> undo = read_undo(machine);
+  make_change(machine, undo.back());
   undo.pop_back();
-  write_file(kHoldsUndoFile, dump_json(undo));
+  machine.write(machine / kHoldsUndoFile, dump_json(undo));
 }
 
-void make_undoable(const HoldChange& change) {
-  std::vector<HoldChange> undo = read_undo();
+void make_undoable(const Machine& machine, const HoldChange& change) {
+  std::vector<HoldChange> undo = read_undo(machine);
   undo.push_back({.id = change.id,
                   .hold = change.unhold,
                   .unhold = change.hold,
                   .automatic = change.manual,
-                  .settings = read_if_there(kPinFile),
-                  .hook = read_if_there(kUnpinHook),
+                  .settings = read_if_there(machine / kPinFile),
+                  .hook = read_if_there(machine / kUnpinHook),
                   .changes_menu = change.changes_menu,
                   .repin = change.unpin});
-  write_file(kHoldsUndoFile, dump_json(undo));
+  machine.write(machine / kHoldsUndoFile, dump_json(undo));
   try {
-    make_change(change);
+    make_change(machine, change);
   } catch (const std::exception&) {
-    undo_latest();
+    undo_latest(machine);
     throw;
   }
 }
 
-HoldPlan plan_holds(const HoldRequest& request) {
+HoldPlan plan_holds(const Machine& machine, const HoldRequest& request) {
   HoldPlan plan{.change = {request.id}};
   HoldChange& change = plan.change;
-  const Home home = find_home();
+  const Home home = find_home(machine);
   if (request.action == HoldAction::hold) {
     change.hold = packages_to_hold(home);
-    change.settings = pin_to(change.pinned = home.release);
+    change.settings = pin_to(machine, change.pinned = home.release);
   } else {
-    plan_lift(home, request.verified, plan);
+    plan_lift(machine, home, request.verified, plan);
   }
-  plan.arguments = find_entry(read_file(kGrubCfg), home.release).value_or(GrubEntry()).arguments;
-  change.changes_menu = change.settings != read_if_there(kPinFile) || !change.unpin.empty();
-  plan.changes_anything = change.changes_menu || change.hook != read_if_there(kUnpinHook) ||
+  plan.arguments =
+      find_entry(read_file(machine / kGrubCfg), home.release).value_or(GrubEntry()).arguments;
+  change.changes_menu =
+      change.settings != read_if_there(machine / kPinFile) || !change.unpin.empty();
+  plan.changes_anything = change.changes_menu ||
+                          change.hook != read_if_there(machine / kUnpinHook) ||
                           !(change.hold + change.unhold + change.manual).empty();
   return plan;
 }
 
 }  // namespace
 
-bool has_holds_to_undo() { return !read_undo().empty(); }
+bool has_holds_to_undo(const Machine& machine) { return !read_undo(machine).empty(); }
 
-HoldPlan answer_hold(const HoldRequest& request) {
-  const Fd lock = lock_node();
-  if (const auto session = Session::load()) return {{held_by(*session)}};
-  if (dpkg_is_locked(Root())) return {{{"dpkg is busy", "Wait for it to end"}}};
+HoldPlan answer_hold(const Machine& machine, const HoldRequest& request) {
+  const Fd lock = lock_node(machine);
+  if (const auto session = Session::load(machine)) return {{held_by(*session)}};
+  if (dpkg_is_locked(machine)) return {{{"dpkg is busy", "Wait for it to end"}}};
   if (request.action == HoldAction::undo) {
-    const std::vector<HoldChange> undo = read_undo();
+    const std::vector<HoldChange> undo = read_undo(machine);
     if (undo.empty() || (!request.id.empty() && undo.back().id != request.id)) return {};
-    if (request.apply) undo_latest();
+    if (request.apply) undo_latest(machine);
     return {.change = undo.back(), .changes_anything = true};
   }
-  HoldPlan plan = plan_holds(request);
-  if (request.apply && plan.hazards.empty() && plan.changes_anything) make_undoable(plan.change);
+  HoldPlan plan = plan_holds(machine, request);
+  if (request.apply && plan.hazards.empty() && plan.changes_anything)
+    make_undoable(machine, plan.change);
   return plan;
 }
 

@@ -3,15 +3,16 @@
 #pragma once
 
 #include "nodes/helper/protocol/protocol.hpp"
+#include "nodes/helper/system/machine.hpp"
 
 namespace krepro {
 
 /// It outlasts the helper, as the holds do.
 constexpr const char* kHoldsUndoFile = "/var/lib/krepro/holds-undo.json";
 
-bool has_holds_to_undo();
+bool has_holds_to_undo(const Machine& machine);
 
 /// A change that fails half way is taken back before this throws.
-HoldPlan answer_hold(const HoldRequest& request);
+HoldPlan answer_hold(const Machine& machine, const HoldRequest& request);
 
 }  // namespace krepro

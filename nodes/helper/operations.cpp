@@ -21,197 +21,211 @@ using namespace std::chrono_literals;
 /// Given up on the way home, which has files to write though a run has filled the disk.
 constexpr const char* kRoomToReturn = "spare";
 
-Session begin(const Terms& terms) {
-  if (std::optional<Session> session = Session::load()) {
+Session begin(const Machine& machine, const Terms& terms) {
+  if (std::optional<Session> session = Session::load(machine)) {
     if (session->terms.run != terms.run)
       throw Error(held_by(*session).cause, held_by(*session).remedy);
     if (session->returning)
       throw Error("it is on its way home", "Wait for that, or run krepro restore");
     return *session;
   }
-  const Hazards hazards = find_node_hazards(Root(), running_release());
+  const Hazards hazards = find_node_hazards(machine, running_release(machine));
   if (!hazards.empty()) throw Error(hazards.front().cause, hazards.front().remedy);
   Session session;
   session.terms = terms;
   session.terms.user = Caller::from_sudo().name;
-  session.home = find_home();
+  session.home = find_home(machine);
   session.driver = session.home.driver;
-  session.home_addresses = count_rdma_addresses();
-  session.resumed_in = boot_id();
-  fs::remove_all(kSessionFolder);
-  note_boot_files(session);
-  reserve_file(Session::file(kRoomToReturn), 64 * kMiB);
+  session.home_addresses = count_rdma_addresses(machine);
+  session.resumed_in = boot_id(machine);
   // The units come first and go last, so that after any power cut they are there to tidy up.
-  install_units();
-  session.save();
-  forget_workload_trouble();  // the plan showed it, and this run's own `after` takes its place
-  start_tending();
-  pin_home(session);
+  install_units(machine);
+  machine.remove(machine / kSessionFolder);
+  note_boot_files(machine, session);
+  machine.reserve(Session::file(machine, kRoomToReturn), 64 * kMiB);
+  session.save(machine);
+  forget_workload_trouble(
+      machine);  // the plan showed it, and this run's own `after` takes its place
+  start_tending(machine);
+  pin_home(machine, session);
   return session;
 }
 
-void remove_traces() {
-  fs::remove_all(kCheckedDebs);
-  remove_units();
-  fs::remove_all(kSessionFolder);
-  sync();
+void remove_traces(const Machine& machine) {
+  machine.remove(machine / kCheckedDebs);
+  machine.remove(machine / kSessionFolder);
+  remove_units(machine);
+  machine.sync();
 }
 
-void end_session(Session& session) {
-  roll_back(session, Extent::everything);
-  restore_boot_files(session);
+void end_session(const Machine& machine, Session& session) {
+  roll_back(machine, session, Extent::everything);
+  restore_boot_files(machine, session);
   // Before the session ends, so that a power cut repeats the command rather than loses it.
-  restart_workload(session.terms);
-  fs::remove(Session::file("session.json"));
-  sync_directory(kSessionFolder);
-  remove_traces();
+  restart_workload(machine, session.terms);
+  machine.remove(Session::file(machine, "session.json"));
+  machine.sync_folder(machine / kSessionFolder);
+  remove_traces(machine);
 }
 
 /// True if it needs a reboot to finish.
-bool return_home(Session& session, bool will_reboot) {
-  fs::remove(Session::file(kRoomToReturn));
+bool return_home(const Machine& machine, Session& session, bool will_reboot) {
+  machine.remove(Session::file(machine, kRoomToReturn));
   const bool was_returning = std::exchange(session.returning, true);
   session.trouble.clear();
-  session.save();
+  session.save(machine);
   try {
-    pin_home(session);
-    if (session.driver != session.home.driver) roll_back(session, Extent::driver);
-    mend_home(session);
+    pin_home(machine, session);
+    if (session.driver != session.home.driver) roll_back(machine, session, Extent::driver);
+    mend_home(machine, session);
   } catch (const std::exception& error) {
     session.trouble = error.what();
-    session.save();
-    if (trial_token().empty()) throw;  // otherwise home's own kernel gets to try too
+    session.save(machine);
+    if (trial_token(machine).empty()) throw;  // otherwise home's own kernel gets to try too
   }
-  if (!trial_token().empty() || (will_reboot && !was_returning)) return true;
+  if (!trial_token(machine).empty() || (will_reboot && !was_returning)) return true;
   // It came home while the other driver was installed. Twice is enough: it may never load.
-  if (session.driver_was_switched && loaded_driver() != session.home.driver &&
+  if (session.driver_was_switched && loaded_driver(machine) != session.home.driver &&
       session.reboots_for_driver++ < 2) {
-    session.save();
+    session.save(machine);
     return true;
   }
   try {
-    end_session(session);
+    end_session(machine, session);
   } catch (const std::exception& error) {
     session.trouble = error.what();
-    session.save();
+    session.save(machine);
     throw;
   }
   return false;
 }
 
-void reboot_now() { run_tool({"systemctl", "reboot", "--no-block", "--check-inhibitors=no"}); }
+void reboot_now(const Machine& machine) {
+  machine.run_tool({"systemctl", "reboot", "--no-block", "--check-inhibitors=no"});
+}
 
 struct Operations {
+  const Machine& machine;
+
   HelperReply operator()(const LookRequest& request) const {
     const std::optional<Session> session =
-        request.settle && !trial_token().empty() ? Session::load() : std::nullopt;
-    if (!session) return position();
-    if (session->attempt.token == trial_token()) note_as_proven(session->attempt.combination);
+        request.settle && !trial_token(machine).empty() ? Session::load(machine) : std::nullopt;
+    if (!session) return position(machine);
+    if (session->attempt.token == trial_token(machine))
+      note_as_proven(machine, session->attempt.combination);
     // sshd answers while the rest is still starting, and a port waits for its peer's boot too.
     const auto is_up = [&] {
-      return count_rdma_addresses() >= session->home_addresses &&
-             (session->driver.empty() || !loaded_driver().empty());
+      return count_rdma_addresses(machine) >= session->home_addresses &&
+             (session->driver == "" || !loaded_driver(machine).empty());
     };
-    for (const Deadline deadline = after(2min); !is_up() && Clock::now() < deadline;)
-      std::this_thread::sleep_for(200ms);
-    return position();
+    for (const Deadline deadline = machine.system().now() + 2min;
+         !is_up() && machine.system().now() < deadline;)
+      machine.system().pause(200ms);
+    return position(machine);
   }
 
-  HelperReply operator()(const SurveyRequest& request) const { return survey_node(request); }
+  HelperReply operator()(const SurveyRequest& request) const {
+    return survey_node(machine, request);
+  }
 
   HelperReply operator()(const BugReportRequest& request) const {
     return capture_bug_report(request);
   }
 
-  HelperReply operator()(const HoldRequest& request) const { return answer_hold(request); }
+  HelperReply operator()(const HoldRequest& request) const { return answer_hold(machine, request); }
 
   HelperReply operator()(const RefreshRequest&) const {
-    run_tool({"apt-get", "update"});
-    return position();
+    machine.run_tool({"apt-get", "update"});
+    return position(machine);
   }
 
   HelperReply operator()(const BeginRequest& request) const {
-    const Fd lock = lock_node();
-    begin(request.terms);
-    return position();
+    const Fd lock = lock_node(machine);
+    begin(machine, request.terms);
+    return position(machine);
   }
 
   HelperReply operator()(const ArmRequest& request) const {
-    const Fd lock = lock_node();
-    Session session = begin(request.terms);
+    const Fd lock = lock_node(machine);
+    Session session = begin(machine, request.terms);
     try {
-      session.attempt = {request.token, install_candidate(session, request.wanted), boot_id()};
+      session.attempt = {request.token, install_candidate(machine, session, request.wanted),
+                         boot_id(machine)};
       session.attempt.combination = combination_name(session.attempt.release, request.cmdline,
                                                      request.wanted.driver, session.home.driver);
     } catch (const std::exception&) {
-      if (session.driver == "?") roll_back(session, Extent::everything);
+      if (!session.driver) roll_back(machine, session, Extent::everything);
       throw;
     }
-    session.save();
-    arm_trial(session, request.cmdline);
-    return position();
+    session.save(machine);
+    arm_trial(machine, session, request.cmdline);
+    return position(machine);
   }
 
   HelperReply operator()(const RebootRequest&) const {
-    const Fd lock = lock_node();
+    const Fd lock = lock_node(machine);
     // With no session nothing pins home, and the default could be any kernel.
-    const Position at = position();
-    if (at.held || !at.token.empty()) reboot_now();
+    const Position at = position(machine);
+    if (at.held || !at.token.empty()) reboot_now(machine);
     return at;
   }
 
   HelperReply operator()(const ReturnRequest& request) const {
-    const Fd lock = lock_node();
-    if (std::optional<Session> session = Session::load()) {
+    const Fd lock = lock_node(machine);
+    if (std::optional<Session> session = Session::load(machine)) {
       if (request.forget_resume) session->terms.resume.clear();
-      return_home(*session, request.will_reboot);
+      return_home(machine, *session, request.will_reboot);
     } else {
-      retry_workload();
+      retry_workload(machine);
     }
-    Position at = position();
-    if (!at.held) forget_workload_trouble();
+    Position at = position(machine);
+    if (!at.held) forget_workload_trouble(machine);
     return at;
   }
 };
 
 /// Once a boot, and only so often, so that a controller that takes its node down cannot loop.
-void restart_controller(Session& session) {
-  if (session.terms.resume.empty() || std::exchange(session.resumed_in, boot_id()) == boot_id())
+void restart_controller(const Machine& machine, Session& session) {
+  if (session.terms.resume.empty() ||
+      std::exchange(session.resumed_in, boot_id(machine)) == boot_id(machine))
     return;
   const bool may = session.resumes++ < session.terms.most_resumes;
-  session.save();
+  session.save(machine);
   if (!may) return;
   // From a file, since systemd would expand any $ or % in a command's words.
-  const fs::path script = "/run/krepro-resume";
-  write_file(script, "exec " + shell_line(as_user(session.terms, session.terms.resume)) + '\n');
-  run_tool({"systemd-run", "--unit=krepro-resume", "--collect", "--no-block",
-            "--description=krepro: the run's controller", "sh", script});
+  const fs::path script = machine / "/run/krepro-resume";
+  machine.write(script, "exec " + shell_line(as_user(session.terms, session.terms.resume)) + '\n');
+  machine.run_tool({"systemd-run", "--unit=krepro-resume", "--collect", "--no-block",
+                    "--description=krepro: the run's controller", "sh", script});
 }
 
 }  // namespace
 
-HelperReply answer(const HelperRequest& request) { return std::visit(Operations{}, request); }
+HelperReply answer(const Machine& machine, const HelperRequest& request) {
+  return std::visit(Operations{machine}, request);
+}
 
-void tend() {
-  std::optional<Session> session = Session::load();
+void tend(const Machine& machine) {
+  std::optional<Session> session = Session::load(machine);
   if (!session) {
-    const Fd lock = lock_node();
-    if (!Session::load()) remove_traces();
+    const Fd lock = lock_node(machine);
+    if (!Session::load(machine)) remove_traces(machine);
     return;
   }
-  write_file(kLeaseFile, "");
-  run_tool({"chown", session->terms.user, kLeaseFile});
+  machine.write(machine / kLeaseFile, "");
+  machine.run_tool({"chown", session->terms.user, machine / kLeaseFile});
   if (!session->terms.resume.empty()) {
-    const Fd lock = lock_node();
-    if ((session = Session::load())) restart_controller(*session);
+    const Fd lock = lock_node(machine);
+    if ((session = Session::load(machine))) restart_controller(machine, *session);
   }
-  if (!session || !trial_token().empty()) return;
-  for (Lease lease(session->terms.deadline_s); !session->returning && !lease.has_run_out();
-       std::this_thread::sleep_for(1s)) {
-    if (!fs::exists(kSessionFolder)) return;
+  if (!session || !trial_token(machine).empty()) return;
+  for (Lease lease(machine, session->terms.deadline_s); !session->returning && !lease.has_run_out();
+       machine.system().pause(1s)) {
+    if (!fs::exists(machine / kSessionFolder)) return;
   }
-  const Fd lock = lock_node();
-  if ((session = Session::load()) && return_home(*session, false)) reboot_now();
+  const Fd lock = lock_node(machine);
+  if ((session = Session::load(machine)) && return_home(machine, *session, false))
+    reboot_now(machine);
 }
 
 }  // namespace krepro

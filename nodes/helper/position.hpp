@@ -2,24 +2,25 @@
 #pragma once
 
 #include "nodes/helper/session.hpp"
+#include "nodes/helper/system/machine.hpp"
 
 namespace krepro {
 
-std::string boot_id();
-std::string running_release();
+std::string boot_id(const Machine& machine);
+std::string running_release(const Machine& machine);
 /// Both are empty if there is none.
-std::string trial_token();
-std::string loaded_driver();
+std::string trial_token(const Machine& machine);
+std::string loaded_driver(const Machine& machine);
 
 /// The IPv4 GIDs of its live RDMA ports.
-std::size_t count_rdma_addresses();
+std::size_t count_rdma_addresses(const Machine& machine);
 
 /// By combination_name, those that have booted here and been reached, and `also`.
-Words proven_combinations(const std::string& also);
-void note_as_proven(const std::string& combination);
+Words proven_combinations(const Machine& machine, const std::string& also);
+void note_as_proven(const Machine& machine, const std::string& combination);
 
-Home find_home();
+Home find_home(const Machine& machine);
 Hazard held_by(const Session& session);
-Position position();
+Position position(const Machine& machine);
 
 }  // namespace krepro

@@ -20,7 +20,7 @@ struct Session {
   std::map<std::string, std::string> initrd_stamps;  ///< by release, as the run last left them
   std::set<std::string> remade_initrds;              ///< by someone else, and so not to be put back
   std::set<std::string> touched;                     ///< packages that may have changed
-  std::string driver;  ///< that is wholly installed; "?" during a transaction
+  std::optional<std::string> driver;  ///< that is wholly installed; none during a transaction
   bool driver_was_switched = false;
   std::map<std::string, Words> debs;  ///< that each release was last installed from
 
@@ -31,9 +31,11 @@ struct Session {
   int reboots_for_driver = 0;
   std::string trouble;
 
-  static fs::path file(const std::string& name) { return fs::path(kSessionFolder) / name; }
-  static std::optional<Session> load();
-  void save() const;
+  static fs::path file(const Root& root, const std::string& name) {
+    return root / kSessionFolder / name;
+  }
+  static std::optional<Session> load(const Root& root);
+  void save(const Machine& machine) const;
 };
 BOOST_DESCRIBE_STRUCT(Session, (),
                       (terms, home, home_arguments, home_addresses, boot_links, has_copy,
@@ -42,6 +44,6 @@ BOOST_DESCRIBE_STRUCT(Session, (),
                        reboots_for_driver, trouble))
 
 /// Waits until no other helper is changing the node.
-Fd lock_node();
+Fd lock_node(const Machine& machine);
 
 }  // namespace krepro

@@ -11,16 +11,18 @@
 namespace krepro {
 namespace {
 
-std::string interface_with(const std::string& address) {
+std::string interface_with(const Machine& machine, const std::string& address) {
   const std::string line =
-      address.empty() ? "" : try_tool({"ip", "-brief", "address", "show", "to", address}).output;
+      address.empty() ? ""
+                      : machine.try_tool({"ip", "-brief", "address", "show", "to", address}).output;
   return line.substr(0, line.find_first_of(" @"));
 }
 
 /// Of a kernel that is not installed, from its packages unpacked. Nobody has agreed to trust them
 /// yet, so that is done with the caller's rights.
-Hazards inspect_packages(const Transaction& transaction, const Words& vital) {
-  const ScratchFolder folder("/var/lib/krepro/unpacked");
+Hazards inspect_packages(const Machine& machine, const Transaction& transaction,
+                         const Words& vital) {
+  const ScratchFolder folder(machine / "/var/lib/krepro/unpacked");
   const Caller caller = Caller::from_sudo();
   fs::permissions(folder.path, fs::perms::owner_all);
   Words debs;
@@ -30,45 +32,46 @@ Hazards inspect_packages(const Transaction& transaction, const Words& vital) {
     if (given != transaction.install.end() && !given->file.empty()) {
       debs.push_back(given->file);
     } else {
-      run_tool(
+      machine.run_tool(
           {"env", "-C", folder.path, "apt-get", "download", fmt::format("{}={}", name, version)});
     }
   }
   for (const fs::path& downloaded : list_directory(folder.path)) debs.push_back(downloaded);
   if (chown(folder.path.c_str(), caller.uid, caller.gid) != 0) throw_errno(folder.path);
   for (const std::string& deb : debs)
-    run_tool(caller.own_rights() + Words{"dpkg-deb", "--extract", deb, folder.path / "tree"});
-  return find_kernel_hazards(Root(), Root(folder.path / "tree"), transaction.prospect.release,
+    machine.run_tool(caller.own_rights() +
+                     Words{"dpkg-deb", "--extract", deb, folder.path / "tree"});
+  return find_kernel_hazards(machine, Root(folder.path / "tree"), transaction.prospect.release,
                              vital);
 }
 
 }  // namespace
 
-Survey survey_node(const SurveyRequest& request) {
+Survey survey_node(const Machine& machine, const SurveyRequest& request) {
   Survey survey;
-  if (const auto session = Session::load()) {
+  if (const auto session = Session::load(machine)) {
     survey.hazards = {held_by(*session)};
     return survey;
   }
-  const Fd lock = lock_node();
-  survey.hazards = find_node_hazards(Root(), running_release());
+  const Fd lock = lock_node(machine);
+  survey.hazards = find_node_hazards(machine, running_release(machine));
   if (!survey.hazards.empty()) return survey;
-  const Home home = find_home();
+  const Home home = find_home(machine);
   survey = {home.release,
             home.driver,
-            proven_combinations(home.release),
-            find_tool_hazards(home.release, home.driver),
+            proven_combinations(machine, home.release),
+            find_tool_hazards(machine, home.release, home.driver),
             {},
-            fs::exists("/dev/watchdog")};
+            fs::exists(machine / "/dev/watchdog")};
   if (!survey.hazards.empty()) return survey;
 
-  const Words vital = vital_modules(Root(), interface_with(request.address));
+  const Words vital = vital_modules(machine, interface_with(machine, request.address));
   std::set<std::pair<std::string, Words>> inspected;
   std::size_t new_kernels = 0;
   bool replaces_packages = false;
   for (const Wanted& wanted : request.wanted) {
     const Transaction transaction =
-        plan_transaction(home, wanted, Caller::from_sudo().own_rights());
+        plan_transaction(machine, home, wanted, Caller::from_sudo().own_rights());
     Prospect& prospect = survey.prospects.emplace_back(transaction.prospect);
     replaces_packages |= !transaction.changes.removed.empty() ||
                          std::ranges::any_of(transaction.changes.installed, [&](const auto& each) {
@@ -81,11 +84,11 @@ Survey survey_node(const SurveyRequest& request) {
       return each.first.starts_with("linux-image-");
     });
     new_kernels += is_new ? 1 : 0;
-    prospect.hazards = is_new ? inspect_packages(transaction, vital)
-                              : find_kernel_hazards(Root(), Root(), prospect.release, vital);
+    prospect.hazards = is_new ? inspect_packages(machine, transaction, vital)
+                              : find_kernel_hazards(machine, machine, prospect.release, vital);
   }
-  survey.hazards = find_space_hazards(Root(), home.release, new_kernels);
-  if (replaces_packages && !find_program("dpkg-repack")) {
+  survey.hazards = find_space_hazards(machine, home.release, new_kernels);
+  if (replaces_packages && !machine.system().has_program("dpkg-repack")) {
     survey.hazards.push_back({"saving the way back from a driver needs dpkg-repack",
                               "Run: sudo apt-get install dpkg-repack"});
   }

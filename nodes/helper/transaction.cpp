@@ -15,9 +15,9 @@ using namespace std::chrono_literals;
 
 /// Puts an update-grub that does nothing ahead of the real one. That rewrites grub.cfg in place,
 /// where a power cut would leave no menu at all, and our entries do not need it.
-std::string path_for_scripts() {
-  const fs::path shim = Session::file("shims/update-grub");
-  write_file(shim, "#!/bin/sh\n");
+std::string path_for_scripts(const Machine& machine) {
+  const fs::path shim = Session::file(machine, "shims/update-grub");
+  machine.write(shim, "#!/bin/sh\n");
   fs::permissions(shim, fs::perms::owner_all);
   return shim.parent_path().string() +
          ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -41,9 +41,9 @@ Words apt_install(const Transaction& transaction, const Home& home) {
   return words;
 }
 
-Hazard no_such_kernel(const std::string& release) {
+Hazard no_such_kernel(const Machine& machine, const std::string& release) {
   Words releases;
-  const std::string names = try_tool({"apt-cache", "pkgnames", "linux-image-"}).output;
+  const std::string names = machine.try_tool({"apt-cache", "pkgnames", "linux-image-"}).output;
   for (const std::string_view name : split(names))
     releases.emplace_back(name.substr(std::string_view("linux-image-").size()));
   const auto near = nearest(release, releases);
@@ -53,29 +53,29 @@ Hazard no_such_kernel(const std::string& release) {
                                    : "Run apt-get update, or name its .deb"};
 }
 
-fs::path saved_copy(const std::string& name) {
-  return Session::file("way-back") / name / "package.deb";
+fs::path saved_copy(const Machine& machine, const std::string& name) {
+  return Session::file(machine, "way-back") / name / "package.deb";
 }
 
 /// By repacking, since a superseded version may be gone from the archive by the time it is needed.
-void save_way_back(Session& session, const Changes& changes) {
+void save_way_back(const Machine& machine, Session& session, const Changes& changes) {
   Words names = changes.removed;
   for (const auto& [name, version] : changes.installed) names.push_back(name);
   for (const std::string& name : names) {
     const auto found = session.home.packages.find(name);
     if (found == session.home.packages.end() || !found->second.is_installed() ||
-        fs::exists(saved_copy(name)))
+        fs::exists(saved_copy(machine, name)))
       continue;
-    const ScratchFolder folder(Session::file("repack"));
-    run_tool({"env", "-C", folder.path, "dpkg-repack", "--tag=none", name});
-    copy_durably(list_directory(folder.path).at(0), saved_copy(name));
+    const ScratchFolder folder(Session::file(machine, "repack"));
+    machine.run_tool({"env", "-C", folder.path, "dpkg-repack", "--tag=none", name});
+    machine.copy(list_directory(folder.path).at(0), saved_copy(machine, name));
   }
   session.touched.insert(names.begin(), names.end());
 }
 
 /// Changing a package clears its hold.
-void restore_marks(const Session& session, bool holds_only) {
-  const Packages now = read_packages(!holds_only);
+void restore_marks(const Machine& machine, const Session& session, bool holds_only) {
+  const Packages now = read_packages(machine, !holds_only);
   std::map<std::string, Words> by_mark;
   for (const std::string& name : session.touched) {
     if (!now.contains(name) || !now.at(name).is_installed() ||
@@ -86,13 +86,14 @@ void restore_marks(const Session& session, bool holds_only) {
     if (!holds_only && was.automatic != now.at(name).automatic)
       by_mark[was.automatic ? "auto" : "manual"].push_back(name);
   }
-  for (const auto& [mark, names] : by_mark) run_tool(Words{"apt-mark", mark} + names);
+  for (const auto& [mark, names] : by_mark) machine.run_tool(Words{"apt-mark", mark} + names);
 }
 
 /// dpkg's action for each package that is not as it was found, in the order to take them.
-std::vector<std::pair<std::string, Words>> steps_back(const Session& session, Extent extent) {
-  const Packages now = read_packages();
-  const std::string running = running_release();
+std::vector<std::pair<std::string, Words>> steps_back(const Machine& machine,
+                                                      const Session& session, Extent extent) {
+  const Packages now = read_packages(machine);
+  const std::string running = running_release(machine);
   std::vector<std::pair<std::string, Words>> steps = {
       {"--purge", {}}, {"--remove", {}}, {"--install", {}}};
   for (const std::string& name : session.touched) {
@@ -107,7 +108,7 @@ std::vector<std::pair<std::string, Words>> steps_back(const Session& session, Ex
       if (is != now.end() && is->second.state != was->second.state) steps[1].second.push_back(name);
     } else if (is == now.end() || !is->second.is_installed() ||
                is->second.version != was->second.version) {
-      steps[2].second.push_back(saved_copy(name));
+      steps[2].second.push_back(saved_copy(machine, name));
     }
   }
   std::erase_if(steps, [](const auto& step) { return step.second.empty(); });
@@ -123,28 +124,29 @@ std::string release_of(const Wanted& wanted, const Home& home, const Offers& giv
   return wanted.release.empty() ? home.release : wanted.release;
 }
 
-bool is_ready(const Session& session, const std::string& release, const std::string& driver,
-              const Words& debs) {
+bool is_ready(const Machine& machine, const Session& session, const std::string& release,
+              const std::string& driver, const Words& debs) {
   const auto from = session.debs.find(release);
   return session.driver == driver &&
          (from != session.debs.end() ? from->second : Words{}) == debs &&
-         fs::exists(image_of(release)) && fs::exists(initrd_of(release)) &&
-         (driver.empty() || module_version(release) == driver);
+         fs::exists(machine / image_of(release)) && fs::exists(machine / initrd_of(release)) &&
+         (driver.empty() || module_version(machine, release) == driver);
 }
 
 }  // namespace
 
-std::string module_version(const std::string& release) {
-  if (!find_program("modinfo")) return {};
-  return last_line(try_tool({"modinfo", "-k", release, "-F", "version", "nvidia"}).output);
+std::string module_version(const Machine& machine, const std::string& release) {
+  if (!machine.system().has_program("modinfo")) return {};
+  return last_line(machine.try_tool({"modinfo", "-k", release, "-F", "version", "nvidia"}).output);
 }
 
-Transaction plan_transaction(const Home& home, const Wanted& wanted, const Words& rights) {
-  Offers offers = offers_from_files(wanted.debs, rights);
+Transaction plan_transaction(const Machine& machine, const Home& home, const Wanted& wanted,
+                             const Words& rights) {
+  Offers offers = offers_from_files(machine, wanted.debs, rights);
   Transaction transaction{{release_of(wanted, home, offers)}, driver_of(wanted, home)};
   Prospect& prospect = transaction.prospect;
   const bool switches_driver = transaction.driver != home.driver;
-  const bool has_image = fs::exists(image_of(prospect.release));
+  const bool has_image = fs::exists(machine / image_of(prospect.release));
   if (!offers.empty() && prospect.release == home.release) {
     prospect.hazards = {
         {"the .deb would overwrite the files of the running kernel, " + home.release,
@@ -154,18 +156,19 @@ Transaction plan_transaction(const Home& home, const Wanted& wanted, const Words
   }
   if (!prospect.hazards.empty()) return transaction;
   if (offers.empty() && has_image && !switches_driver &&
-      (home.driver.empty() || module_version(prospect.release) == home.driver))
+      (home.driver.empty() || module_version(machine, prospect.release) == home.driver))
     return transaction;
 
-  std::ranges::copy(offers_from_apt(names_to_look_up(home, prospect.release, transaction.driver)),
-                    std::back_inserter(offers));
+  std::ranges::copy(
+      offers_from_apt(machine, names_to_look_up(home, prospect.release, transaction.driver)),
+      std::back_inserter(offers));
   const std::string image = "linux-image-" + prospect.release;
   if (wanted.debs.empty() && !has_image) {
     if (home.packages.contains(image) && home.packages.at(image).is_installed()) {
       prospect.hazards = {{image_of(prospect.release).string() + " is missing",
                            "Run: sudo apt-get install --reinstall " + image}};
     } else if (std::ranges::count(offers, image, &Offer::name) == 0) {
-      prospect.hazards = {no_such_kernel(prospect.release)};
+      prospect.hazards = {no_such_kernel(machine, prospect.release)};
     }
     if (!prospect.hazards.empty()) return transaction;
   }
@@ -176,8 +179,8 @@ Transaction plan_transaction(const Home& home, const Wanted& wanted, const Words
   if (transaction.install.empty()) return transaction;
 
   transaction.removals = std::move(recipe.remove);
-  const Finished simulated = try_tool((wanted.debs.empty() ? Words() : rights) +
-                                      apt_install(transaction, home) + Words{"--simulate"});
+  const Finished simulated = machine.try_tool((wanted.debs.empty() ? Words() : rights) +
+                                              apt_install(transaction, home) + Words{"--simulate"});
   if (!simulated.succeeded()) {
     prospect.hazards = {
         {fmt::format("apt cannot install {} ({})", prospect.release, simulated.describe()),
@@ -193,85 +196,88 @@ Transaction plan_transaction(const Home& home, const Wanted& wanted, const Words
   return transaction;
 }
 
-Wanted copy_and_check_debs(Wanted wanted, const fs::path& folder) {
+Wanted copy_and_check_debs(const Machine& machine, Wanted wanted, const fs::path& folder) {
   if (wanted.sha256s.size() != wanted.debs.size())
     throw Error("this run's plan has no hash of its kernel's packages", "Start a new run");
   for (std::size_t i = 0; i < wanted.debs.size(); ++i) {
     const std::string& planned = wanted.sha256s[i];
     const fs::path copy = folder / "package.part";
-    run_tool({"install", "-D", "--mode=644", "--", wanted.debs[i], copy});
-    if (split(run_tool({"sh", "-c", R"(sha256sum <"$0")", copy})).at(0) != planned)
+    machine.run_tool({"install", "-D", "--mode=644", "--", wanted.debs[i], copy});
+    if (split(machine.run_tool({"sh", "-c", R"(sha256sum <"$0")", copy})).at(0) != planned)
       throw Error(wanted.debs[i] + " is not the file that the plan listed", "Start a new run");
     fs::rename(copy, wanted.debs[i] = folder / (planned + ".deb"));
   }
   return wanted;
 }
 
-std::string install_candidate(Session& session, const Wanted& asked) {
-  const Wanted wanted = copy_and_check_debs(asked, kCheckedDebs);
+std::string install_candidate(const Machine& machine, Session& session, const Wanted& asked) {
+  const Wanted wanted = copy_and_check_debs(machine, asked, machine / kCheckedDebs);
   const Home& home = session.home;
   const std::string driver = driver_of(wanted, home);
-  std::string release = release_of(wanted, home, offers_from_files(wanted.debs));
-  if (is_ready(session, release, driver, wanted.debs)) return release;
+  std::string release = release_of(wanted, home, offers_from_files(machine, wanted.debs));
+  if (is_ready(machine, session, release, driver, wanted.debs)) return release;
   // Each switch starts from home's driver, as the survey simulated it.
-  if (session.driver != driver && session.driver != home.driver) roll_back(session, Extent::driver);
+  if (session.driver != driver && session.driver != home.driver)
+    roll_back(machine, session, Extent::driver);
 
-  const Transaction transaction = plan_transaction(home, wanted);
+  const Transaction transaction = plan_transaction(machine, home, wanted);
   const Prospect& prospect = transaction.prospect;
   if (!prospect.missing.empty()) throw std::runtime_error(prospect.missing);
   if (!prospect.hazards.empty())
     throw Error(prospect.hazards.front().cause, prospect.hazards.front().remedy);
   if (!prospect.changes.empty()) {
-    note_remade_initrds(session);
-    copy_home(session);
-    save_way_back(session, transaction.changes);
-    session.driver = "?";
+    note_remade_initrds(machine, session);
+    copy_home(machine, session);
+    save_way_back(machine, session, transaction.changes);
+    session.driver.reset();
     session.driver_was_switched |= driver != home.driver;
-    session.save();
-    run_tool(apt_install(transaction, home) + Words{"-o", "DPkg::Path=" + path_for_scripts()});
-    restore_marks(session, true);
-    sync();
-    session.initrd_stamps = stamp_initrds(Root());
+    session.save(machine);
+    machine.run_tool(apt_install(transaction, home) +
+                     Words{"-o", "DPkg::Path=" + path_for_scripts(machine)});
+    restore_marks(machine, session, true);
+    machine.sync();
+    session.initrd_stamps = stamp_initrds(machine);
   }
   session.driver = driver;
   session.debs[release] = wanted.debs;
-  session.save();
-  if (is_ready(session, release, driver, wanted.debs)) return release;
+  session.save(machine);
+  if (is_ready(machine, session, release, driver, wanted.debs)) return release;
   throw Error(
       fmt::format("{} lacks its image, its initrd or a module for driver {}", release, driver),
       "Install it by hand, and see what apt says");
 }
 
-void roll_back(Session& session, Extent extent) {
+void roll_back(const Machine& machine, Session& session, Extent extent) {
   if (session.touched.empty()) return;
-  for (const Deadline deadline = after(10min); dpkg_is_locked(Root()) && Clock::now() < deadline;)
-    std::this_thread::sleep_for(1s);
-  note_remade_initrds(session);
-  session.driver = "?";
-  session.save();
-  const Words dpkg = {"env", "PATH=" + path_for_scripts(), "dpkg",
+  for (const Deadline deadline = machine.system().now() + 10min;
+       dpkg_is_locked(machine) && machine.system().now() < deadline;)
+    machine.system().pause(1s);
+  note_remade_initrds(machine, session);
+  session.driver.reset();
+  session.save(machine);
+  const Words dpkg = {"env", "PATH=" + path_for_scripts(machine), "dpkg",
                       "--force-depends,remove-reinstreq,hold,confold,confmiss"};
   // A package's script may fail until a later step has mended what it needs, so go round twice.
   std::string complaint;
   for (int round = 0; round < 2; ++round) {
-    for (const auto& [action, names] : steps_back(session, extent)) {
+    for (const auto& [action, names] : steps_back(machine, session, extent)) {
       // Or apt would remember as automatic what dpkg has taken away.
-      if (action != "--install") try_tool(Words{"apt-mark", "manual"} + names);
-      const Finished step = try_tool(dpkg + Words{action} + names);
+      if (action != "--install") machine.try_tool(Words{"apt-mark", "manual"} + names);
+      const Finished step = machine.try_tool(dpkg + Words{action} + names);
       if (!step.succeeded()) complaint = step.describe();
     }
-    try_tool(dpkg + Words{"--configure", "--pending"});
+    machine.try_tool(dpkg + Words{"--configure", "--pending"});
     if (complaint.empty()) break;
   }
-  if (!steps_back(session, extent).empty()) {
+  if (!steps_back(machine, session, extent).empty()) {
     throw Error("dpkg could not put the packages back (" + complaint + ')',
                 "Mend that, then run krepro restore");
   }
-  restore_marks(session, false);
-  sync();
-  session.initrd_stamps = stamp_initrds(Root());
+  restore_marks(machine, session, false);
+  machine.sync();
+  session.initrd_stamps = stamp_initrds(machine);
   session.driver = session.home.driver;
-  session.save();
+  session.save(machine);
 }
 
 }  // namespace krepro

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "nodes/helper/session.hpp"
+#include "nodes/helper/system/machine.hpp"
 
 namespace krepro {
 
@@ -19,22 +20,23 @@ struct Transaction {
 
 /// Simulates it, and changes nothing.
 /// `rights` goes before each command that reads a .deb.
-Transaction plan_transaction(const Home& home, const Wanted& wanted, const Words& rights = {});
+Transaction plan_transaction(const Machine& machine, const Home& home, const Wanted& wanted,
+                             const Words& rights = {});
 
 /// Saves the way back first. Returns the release. Throws, and then leaves the rest to roll_back.
-std::string install_candidate(Session& session, const Wanted& asked);
+std::string install_candidate(const Machine& machine, Session& session, const Wanted& asked);
 
 /// `wanted`, with copies of its .debs in `folder`, which the user cannot change once they are
 /// checked. Throws Error if one is not what the plan hashed.
-Wanted copy_and_check_debs(Wanted wanted, const fs::path& folder);
+Wanted copy_and_check_debs(const Machine& machine, Wanted wanted, const fs::path& folder);
 
 /// Neither takes out the kernel that is running.
 enum class Extent { driver, everything };
 
 /// Puts packages, holds and marks back as they were found. Throws if it cannot.
-void roll_back(Session& session, Extent extent);
+void roll_back(const Machine& machine, Session& session, Extent extent);
 
 /// The version of the NVIDIA module that this kernel would load; empty if it has none.
-std::string module_version(const std::string& release);
+std::string module_version(const Machine& machine, const std::string& release);
 
 }  // namespace krepro

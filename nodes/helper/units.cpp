@@ -4,8 +4,6 @@
 #include <fmt/format.h>
 #include <linux/watchdog.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/reboot.h>
 
 #include <array>
 
@@ -55,7 +53,8 @@ constexpr std::chrono::seconds kGuardPause = 4s;
 /// The hardware's if it is free, and otherwise the kernel's own, which still covers user space.
 class Watchdog {
  public:
-  explicit Watchdog(std::chrono::seconds timeout) : timeout_(static_cast<int>(timeout.count())) {}
+  Watchdog(const Machine& machine, std::chrono::seconds timeout)
+      : machine_(machine), timeout_(static_cast<int>(timeout.count())) {}
 
   void feed() {
     if (!device_) open_any();
@@ -71,33 +70,34 @@ class Watchdog {
   void open_any() {
     // The hardware's driver may be a module that has yet to load.
     constexpr auto kTriesBeforeSoftdog = 20s / kGuardPause;
-    if (++tries_ == kTriesBeforeSoftdog && find_program("modprobe"))
-      run_command({{"modprobe", "softdog"}}, 20s);
+    if (++tries_ == kTriesBeforeSoftdog && machine_.system().has_program("modprobe"))
+      machine_.system().run({{"modprobe", "softdog"}}, 20s);
     for (const char* name : {"/dev/watchdog0", "/dev/watchdog1"}) {
-      if (!device_) device_ = Fd(open(name, O_WRONLY | O_CLOEXEC));
+      if (!device_) device_ = Fd(open((machine_ / name).c_str(), O_WRONLY | O_CLOEXEC));
     }
     if (device_) ioctl(device_.get(), WDIOC_SETTIMEOUT, &timeout_);
   }
 
+  const Machine& machine_;
   int timeout_;
   int tries_ = 0;
   Fd device_;
 };
 
-bool can_start_programs() {
+bool can_start_programs(const Machine& machine) {
   try {
-    return run_command({{"true"}}, 10s).succeeded();
+    return machine.system().run({{"true"}}, 10s).succeeded();
   } catch (const std::system_error&) {
     return false;
   }
 }
 
 /// Nothing in it may stop the guard, not even a root that is read-only.
-void ask_for_reboot() {
-  for (const auto step : std::array<void (*)(), 2>{
-           [] { write_file(deadline_note(), boot_argument(Root(), "krepro.trial")); },
-           [] {
-             run_command({{"systemctl", "reboot", "--no-block"}}, 20s);
+void ask_for_reboot(const Machine& machine) {
+  for (const auto& step : std::array<std::function<void()>, 2>{
+           [&] { machine.write(deadline_note(machine), machine.boot_argument("krepro.trial")); },
+           [&] {
+             machine.system().run({{"systemctl", "reboot", "--no-block"}}, 20s);
            }}) {
     try {
       step();
@@ -109,52 +109,53 @@ void ask_for_reboot() {
 
 }  // namespace
 
-void install_units() {
-  write_file(kKeepPackages,
-             "// While a krepro run holds this machine.\nAPT::NeverAutoRemove { \".*\"; };\n");
-  for (const Unit& unit : kUnits) {
-    write_file(unit.file(), fmt::format(fmt::runtime(unit.text), kHelperPath));
-    fs::create_directories(unit.link().parent_path());
-    if (!fs::is_symlink(unit.link())) fs::create_symlink(unit.file(), unit.link());
-    sync_directory(unit.link().parent_path());
+void install_units(const Machine& machine) {
+  for (const Unit& unit : {kUnits[1], kUnits[0]}) {  // krepro-tend can take the rest away again
+    machine.write(machine / unit.file(), fmt::format(fmt::runtime(unit.text), kHelperPath));
+    fs::create_directories(machine / unit.link().parent_path());
+    if (!fs::is_symlink(machine / unit.link()))
+      fs::create_symlink(unit.file(), machine / unit.link());
+    machine.sync_folder(machine / unit.link().parent_path());
   }
+  machine.write(machine / kKeepPackages,
+                "// While a krepro run holds this machine.\nAPT::NeverAutoRemove { \".*\"; };\n");
 }
 
-void start_tending() { run_tool({"systemctl", "restart", "--no-block", kUnits[1].name}); }
+void start_tending(const Machine& machine) {
+  machine.run_tool({"systemctl", "restart", "--no-block", kUnits[1].name});
+}
 
-void remove_units() {
+void remove_units(const Machine& machine) {
+  machine.remove(machine / kKeepPackages);
+  machine.remove(machine / kLeaseFile);
   for (const Unit& unit : kUnits) {
-    fs::remove(unit.link());
-    fs::remove(unit.file());
+    machine.remove(machine / unit.link());
+    machine.remove(machine / unit.file());
   }
-  fs::remove(kKeepPackages);
-  fs::remove(kLeaseFile);
 }
 
 bool Lease::has_run_out() {
   std::error_code absent;
-  const fs::file_time_type touched = fs::last_write_time(kLeaseFile, absent);
-  if (!absent && std::exchange(touched_, touched) != touched) renewed_ = Clock::now();
-  return Clock::now() - renewed_ > deadline_;
+  const fs::file_time_type touched = fs::last_write_time(machine_ / kLeaseFile, absent);
+  if (!absent && std::exchange(touched_, touched) != touched) renewed_ = machine_.system().now();
+  return machine_.system().now() - renewed_ > deadline_;
 }
 
-void guard_trial_boot() {
+void guard_trial_boot(const Machine& machine) {
   const std::chrono::seconds deadline(
-      parse_integer(boot_argument(Root(), "krepro.deadline")).value_or(600));
-  mlockall(MCL_CURRENT);
-  catch_interrupts();
-  Watchdog watchdog(std::min<std::chrono::seconds>(deadline, 60s));
-  Lease lease(deadline);
+      parse_integer(machine.boot_argument("krepro.deadline")).value_or(600));
+  Watchdog watchdog(machine, std::min<std::chrono::seconds>(deadline, 60s));
+  Lease lease(machine, deadline);
   Deadline force_at = Deadline::max();
   try {
     // A shutdown waits for this pause, and a boot competes with each program that is started.
-    for (;; pause_for(kGuardPause)) {
-      if (can_start_programs()) watchdog.feed();
+    for (;; machine.system().pause(kGuardPause)) {
+      if (can_start_programs(machine)) watchdog.feed();
       if (force_at == Deadline::max() && lease.has_run_out()) {
-        force_at = after(std::min<std::chrono::seconds>(deadline, 3min));
-        ask_for_reboot();
+        force_at = machine.system().now() + std::min<std::chrono::seconds>(deadline, 3min);
+        ask_for_reboot(machine);
       }
-      if (Clock::now() > force_at) reboot(RB_AUTOBOOT);
+      if (machine.system().now() > force_at) machine.force_reboot();
     }
   } catch (const Interrupted&) {
     watchdog.hand_back();  // to systemd, which has stopped everything else by now

@@ -11,24 +11,28 @@ const fs::path kFailureFolder = "/var/lib/krepro/after-failed";
 
 }  // namespace
 
-void restart_workload(const Terms& terms) {
+void restart_workload(const Machine& machine, const Terms& terms) {
   if (terms.after.empty()) return;
   const Finished after =
-      run_command({as_user(terms, {"sh", "-c", terms.after})}, std::chrono::minutes(10));
-  if (after.succeeded()) return forget_workload_trouble();
-  fs::create_directories(kFailureFolder);
-  fs::permissions(kFailureFolder, fs::perms::owner_all);
-  write_file(kFailureFolder / "terms.json", dump_json(terms));
-  write_file(kFailureFolder / "trouble", "the 'after' command gave " + after.describe());
+      machine.system().run({as_user(terms, {"sh", "-c", terms.after})}, std::chrono::minutes(10));
+  if (after.succeeded()) return forget_workload_trouble(machine);
+  fs::create_directories(machine / kFailureFolder);
+  fs::permissions(machine / kFailureFolder, fs::perms::owner_all);
+  machine.write(machine / kFailureFolder / "terms.json", dump_json(terms));
+  machine.write(machine / kFailureFolder / "trouble",
+                "the 'after' command gave " + after.describe());
 }
 
-std::string workload_trouble() { return read_if_there(kFailureFolder / "trouble"); }
-
-void retry_workload() {
-  if (!workload_trouble().empty())
-    restart_workload(parse_json(read_file(kFailureFolder / "terms.json")).get<Terms>());
+std::string workload_trouble(const Machine& machine) {
+  return read_if_there(machine / kFailureFolder / "trouble");
 }
 
-void forget_workload_trouble() { fs::remove_all(kFailureFolder); }
+void retry_workload(const Machine& machine) {
+  if (!workload_trouble(machine).empty())
+    restart_workload(machine,
+                     parse_json(read_file(machine / kFailureFolder / "terms.json")).get<Terms>());
+}
+
+void forget_workload_trouble(const Machine& machine) { machine.remove(machine / kFailureFolder); }
 
 }  // namespace krepro

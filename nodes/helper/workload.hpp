@@ -3,17 +3,18 @@
 #pragma once
 
 #include "nodes/helper/protocol/protocol.hpp"
+#include "nodes/helper/system/machine.hpp"
 
 namespace krepro {
 
-void restart_workload(const Terms& terms);
+void restart_workload(const Machine& machine, const Terms& terms);
 
 /// Empty unless that failed.
-std::string workload_trouble();
+std::string workload_trouble(const Machine& machine);
 
 /// Does nothing unless that failed.
-void retry_workload();
+void retry_workload(const Machine& machine);
 
-void forget_workload_trouble();
+void forget_workload_trouble(const Machine& machine);
 
 }  // namespace krepro

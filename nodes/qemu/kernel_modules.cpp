@@ -1,62 +1,56 @@
 #include "nodes/qemu/kernel_modules.hpp"
 
-#include <algorithm>
-#include <map>
-
 #include "base/archive/archive.hpp"
+#include "base/error.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 
 namespace krepro {
 namespace {
 
-using namespace std::string_view_literals;
-
-std::string canonical_name(std::string_view name) {
-  std::string canonical(name);
-  std::ranges::replace(canonical, '-', '_');
-  return canonical;
+Finished run_kmod(const std::string& tool, std::vector<std::string> words) {
+  const std::optional<fs::path> program = find_program(tool);
+  if (!program)
+    throw Error("a guest's modules are found with " + tool, "Run: sudo apt-get install kmod");
+  words.insert(words.begin(), *program);
+  return run_command({words}, std::chrono::minutes(10));
 }
-
-/// The "depends=a,b" string of the module's .modinfo section.
-std::string dependencies_of(const fs::path& module) {
-  constexpr std::string_view kKey = "\0depends="sv;
-  const std::string content = read_file(module);
-  const std::size_t at = content.find(kKey);
-  if (at == std::string::npos) return {};
-  return content.c_str() + at + kKey.size();
-}
-
-struct Gatherer {
-  fs::path scratch;
-  std::map<std::string, fs::path> waiting{};
-  std::vector<fs::path> load_order{};
-
-  void add(std::string_view name) {
-    const auto module = waiting.extract(canonical_name(name));
-    if (!module) return;
-    const fs::path plain = scratch / (module.key() + ".ko");
-    decompress(module.mapped(), plain);
-    const std::string dependencies = dependencies_of(plain);
-    for (const std::string_view dependency : split(dependencies, ",")) add(dependency);
-    load_order.push_back(plain);
-  }
-};
 
 }  // namespace
 
 std::vector<fs::path> gather_modules(const fs::path& tree, const std::vector<std::string>& wanted,
                                      const fs::path& scratch) {
-  // Only kernel/: a vendor's RDMA stack in updates/ would not match the in-tree Soft-RoCE.
   if (!fs::is_directory(tree / "kernel")) return {};
-  Gatherer gatherer{scratch};
-  for (const fs::path& path : fs::recursive_directory_iterator(tree / "kernel")) {
-    const std::string file = path.filename();
-    if (const std::size_t suffix = file.find(".ko"); suffix != std::string::npos) {
-      gatherer.waiting.emplace(canonical_name(file.substr(0, suffix)), path);
-    }
+  // An index of our own: a .deb has none, and a vendor's RDMA stack in updates/ would not match the
+  // in-tree Soft-RoCE. kmod may be built to look under /lib or under /usr/lib.
+  const ScratchFolder root = ScratchFolder::temporary();
+  const std::string release = "0.0";
+  fs::create_directories(root.path / "lib/modules" / release);
+  fs::create_directory_symlink(fs::absolute(tree / "kernel"),
+                               root.path / "lib/modules" / release / "kernel");
+  fs::create_directory_symlink(".", root.path / "usr");
+  const Finished indexed =
+      run_kmod("depmod", {"--config=/dev/null", "--basedir", root.path, release});
+  if (!indexed.succeeded())
+    throw Error("depmod gave " + indexed.describe(), "Check the modules under " + tree.string());
+
+  std::vector<std::string> words = {
+      "--config=/dev/null", "--dirname", root.path, "--set-version", release,
+      "--show-depends",     "--all"};
+  words.insert(words.end(), wanted.begin(), wanted.end());
+  const std::string listed = run_kmod("modprobe", words).output;  // it fails for a built-in one
+  const std::string folder = "/lib/modules/" + release + '/';
+  std::vector<fs::path> load_order;
+  for (const std::string_view line : split_lines(listed)) {
+    if (!line.starts_with("insmod ")) continue;
+    const fs::path module = split(line.substr(line.rfind(folder) + folder.size())).at(0);
+    const std::string file = module.filename();
+    const fs::path plain = scratch / (file.substr(0, file.find(".ko")) + ".ko");
+    if (std::ranges::count(load_order, plain) > 0) continue;
+    decompress(tree / module, plain);
+    load_order.push_back(plain);
   }
-  for (const std::string& name : wanted) gatherer.add(name);
-  return gatherer.load_order;
+  return load_order;
 }
 
 }  // namespace krepro

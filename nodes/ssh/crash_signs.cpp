@@ -10,7 +10,7 @@ namespace krepro {
 
 CrashTraces read_crash_traces(const Host& host, const std::string& lost_boot) {
   const auto output_of = [&](const std::string& script) {
-    return run_command(host.command(script), std::chrono::minutes(2)).output;
+    return host.try_run(script, std::chrono::minutes(2)).output;
   };
   const std::string journal = "journalctl --quiet --no-pager --output=cat ";
   std::string id = lost_boot;

@@ -80,11 +80,12 @@ void ask_to_return(const Host& host, const ReturnRequest& request, Progress& nod
 
 std::optional<std::string> find_gpu_user(const Host& host) { return gpu_user_after("", host); }
 
-Fleet::Fleet(SshSettings settings) : settings_(std::move(settings)) {
+Fleet::Fleet(SshSettings settings, Controller from)
+    : settings_(std::move(settings)), from_(std::move(from)) {
   for (const std::string& name : settings_.nodes) {
     const auto own = settings_.controller.find(name);
-    hosts_.emplace_back(name, settings_.config,
-                        own != settings_.controller.end() && own->second == machine_id());
+    hosts_.emplace_back(name, settings_.config, from_,
+                        own != settings_.controller.end() && own->second == machine_id(from_.root));
     given_up_[name] = false;
   }
 }
@@ -145,7 +146,7 @@ void Fleet::restart_workloads(const std::vector<Host*>& hosts) const {
   if (settings_.after.empty()) return;
   std::vector<std::string> troubles(hosts_.size());
   for_each(hosts, [&](const Host& host) {
-    const Finished finished = run_command(host.command(detached(settings_.after)), 15min);
+    const Finished finished = host.try_run(detached(settings_.after), 15min);
     if (!finished.succeeded())
       troubles.at(index_of(host)) = "the 'after' command gave " + finished.describe();
   });
@@ -162,7 +163,7 @@ void Fleet::reboot(const std::vector<Host*>& hosts) {
     }
   });
   if (std::ranges::any_of(hosts, &Host::is_this_machine))
-    throw ControllerMustReboot{[] { Host("local", "").ask(RebootRequest{}); }};
+    throw ControllerMustReboot{[from = from_] { Host("local", "", from).ask(RebootRequest{}); }};
 }
 
 bool Fleet::poll(Host& host, const std::string& left, Clock::duration patience) {
@@ -170,14 +171,15 @@ bool Fleet::poll(Host& host, const std::string& left, Clock::duration patience) 
   // One patient try a minute is for a node that has become slow.
   const auto brief =
       std::min(kLoginPatience, 1s + std::chrono::ceil<std::chrono::seconds>(host.login_time()));
-  Deadline be_patient = left.empty() ? Clock::now() : after(1min);
-  for (const Deadline deadline = after(patience);; pause_for(200ms)) {
-    const bool is_last = Clock::now() >= deadline;
-    const bool is_patient = is_last || Clock::now() >= be_patient;
+  System& system = *from_.system;
+  Deadline be_patient = left.empty() ? system.now() : system.now() + 1min;
+  for (const Deadline deadline = system.now() + patience;; system.pause(200ms)) {
+    const bool is_last = system.now() >= deadline;
+    const bool is_patient = is_last || system.now() >= be_patient;
     if (!host.connect(is_patient ? kLoginPatience : brief) && host.facts().boot_id != left)
       return true;
     if (is_last) return false;
-    if (is_patient) be_patient = after(1min);
+    if (is_patient) be_patient = system.now() + 1min;
   }
 }
 
@@ -194,7 +196,7 @@ Return Fleet::await(Host& host, const std::string& left) {
   if (std::exchange(given_up, true) || cycle == settings_.power_cycle.end())
     return Return::not_at_all;
   tell(host, "it has not come back; cycling its power");
-  const Finished cycled = run_command({{"sh", "-c", detached(cycle->second)}}, 10min);
+  const Finished cycled = from_.system->run({{"sh", "-c", detached(cycle->second)}}, 10min);
   if (!cycled.succeeded()) tell(host, "the power_cycle command gave " + cycled.describe());
   if (!poll(host, left, settings_.boot_timeout_s)) return Return::not_at_all;
   given_up = false;

@@ -29,7 +29,7 @@ enum class Return { not_at_all, in_the_same_boot, by_itself, after_power_cycle }
 
 class Fleet {
  public:
-  explicit Fleet(SshSettings settings);
+  explicit Fleet(SshSettings settings, Controller from = {});
 
   std::deque<Host>& hosts() { return hosts_; }
   std::vector<Host*> all();
@@ -66,6 +66,7 @@ class Fleet {
   bool poll(Host& host, const std::string& left, Clock::duration patience);
 
   SshSettings settings_;
+  Controller from_;
   std::deque<Host> hosts_;
   std::map<std::string, bool>
       given_up_;  ///< has every host from the start, so threads may share it

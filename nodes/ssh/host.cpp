@@ -58,81 +58,35 @@ bool is_neighbour(const std::string& address, const std::string& other) {
 
 }  // namespace
 
-Host::Host(std::string name, std::string config, bool is_this_machine)
+Host::Host(std::string name, const std::string& config, Controller controller, bool is_this_machine)
     : name_(std::move(name)),
-      config_(std::move(config)),
-      is_this_machine_(is_this_machine || name_ == "local") {}
-
-std::vector<std::string> Host::ssh(const std::vector<std::string>& options) const {
-  std::vector<std::string> words = {"ssh"};
-  if (!config_.empty()) words.insert(words.end(), {"-F", config_});
-  words.insert(words.end(), options.begin(), options.end());
-  // A node that has rebooted answers the next keep-alive with a reset. One that is only slow gets
-  // two minutes.
-  for (const char* option :
-       {"ConnectTimeout=15", "ServerAliveInterval=5", "ServerAliveCountMax=24", "ControlPersist=no",
-        "ClearAllForwardings=yes", "RemoteCommand=none"}) {
-    words.insert(words.end(), {"-o", option});
-  }
-  if (!uses_agent_) words.insert(words.end(), {"-o", "IdentityAgent=none"});
-  words.insert(words.end(), {"--", name_});
-  return words;
-}
-
-Command Host::command(const std::string& script) const {
-  if (is_this_machine_) return {{"sh", "-c", "cd; " + script}};
-  const fs::path socket = sockets_.path.empty() ? "none" : sockets_.path / "master";
-  Command command{ssh({"-T", "-o", "BatchMode=yes", "-o", "ControlMaster=no", "-S", socket})};
-  command.argv.push_back(shell_line({"sh", "-c", script}));
-  return command;
-}
-
-Command Host::interactive_command(const std::string& script) const {
-  if (is_this_machine_) return command(script);
-  Command command{
-      ssh({isatty(STDIN_FILENO) != 0 ? "-t" : "-T", "-o", "LogLevel=ERROR", "-S", "none"})};
-  command.argv.push_back(shell_line({"sh", "-c", script}));
-  return command;
-}
-
-std::optional<std::string> Host::start_master(std::chrono::seconds patience) {
-  const fs::path socket = sockets_.path / "master";
-  master_.reset();
-  fs::remove(socket);
-  if (!find_program("ssh")) return "there is no ssh here; install openssh-client";
-  master_ = std::make_unique<Child>(
-      Command{ssh({"-N", "-o", fmt::format("ConnectTimeout={}", patience.count()), "-o",
-                   "BatchMode=yes", "-o", "ControlMaster=yes", "-S", socket})});
-  for (const Deadline start = Clock::now(); Clock::now() < start + 1min;) {
-    if (fs::exists(socket)) return login_time_ = Clock::now() - start, std::nullopt;
-    if (master_->wait(after(20ms))) return last_line(master_->errors());
-  }
-  return "the login did not end";
+      controller_(std::move(controller)),
+      login_(controller_.log_in(name_, config)) {
+  login_->is_this_machine = is_this_machine || name_ == "local";
 }
 
 std::optional<std::string> Host::connect(std::chrono::seconds patience) {
-  helper_.reset();
-  if (!is_this_machine_ && !sockets_.path.empty()) {
-    if (auto why = start_master(patience)) return why;
-  }
-  const Finished probe = run_command(command(kFactsScript), 30s);
+  const Clock::time_point start = controller_.system->now();
+  if (auto why = login_->open(patience)) return why;
+  login_time_ = controller_.system->now() - start;
+  const Finished probe = try_run(kFactsScript, 30s);
   HostFacts facts = parse_facts(probe.output);
   if (!probe.succeeded() || facts.boot_id.empty()) return "its shell gave " + probe.describe();
   facts_ = std::move(facts);
-  if (!is_this_machine_ && facts_.boot_id == read_value("/proc/sys/kernel/random/boot_id"))
-    is_this_machine_ = true;
+  login_->is_this_machine |=
+      facts_.boot_id == read_value(controller_.root / "/proc/sys/kernel/random/boot_id");
   return std::nullopt;
 }
 
 std::string Host::run(const std::string& script, const std::string& what,
                       Clock::duration limit) const {
-  Finished finished = run_command(command(script), limit);
+  Finished finished = try_run(script, limit);
   if (finished.succeeded()) return std::move(finished.output);
   throw Error(what + " gave " + finished.describe(), "Put that right, and try again").at(name_);
 }
 
 fs::path Host::put(const std::vector<fs::path>& files) const {
-  if (is_this_machine_) return files.at(0).parent_path();
+  if (is_this_machine()) return files.at(0).parent_path();
   std::string sums;
   for (const fs::path& file : files) sums += sha256_of_file(file) + file.filename().string();
   fs::path folder = fs::path(facts_.home) / ".cache/krepro/copies" / sha256_of(sums).substr(0, 16);
@@ -147,9 +101,7 @@ fs::path Host::put(const std::vector<fs::path>& files) const {
     const std::string script = fmt::format(
         R"(cd {} && cat >.part && [ $(wc -c <.part) = {} ] && chmod 755 .part && sync .part && mv .part {})",
         shell_line({folder}), fs::file_size(file), shell_line({"./" / file.filename()}));
-    Command copy = command(script);
-    copy.argv.insert(copy.argv.begin(), {"sh", "-c", R"(exec "$@" <"$0")", file});
-    const Finished copied = run_command(copy, 1h);
+    const Finished copied = login_->run(script, 1h, file);
     if (copied.succeeded()) continue;
     throw Error(fmt::format("copying {} gave {}", file.string(), copied.describe()),
                 "Check that its home folder has room")
@@ -170,43 +122,8 @@ fs::path Host::put_programs(const fs::path& programs) const {
       .at(name_);
 }
 
-void Host::keep_helper() {
-  // Ours could not kill a root process of this machine, and would wait for it.
-  if (!is_this_machine_)
-    helper_ = std::make_unique<Child>(command(shell_line({"sudo", "-n", kHelperPath})));
-}
-
-std::string Host::exchange(const HelperRequest& request, Clock::duration limit) const {
-  const Deadline deadline = after(limit);
-  if (helper_ && helper_->wait(Clock::now())) helper_.reset();
-  if (helper_) {
-    // Out of its place meanwhile, so that a late answer is not taken for the next one's.
-    std::unique_ptr<Child> kept = std::move(helper_);
-    kept->send(to_line(request));
-    while (const auto line = kept->read_line(deadline)) {
-      if (line->starts_with("{\"type\":")) return helper_ = std::move(kept), *line;
-    }
-    // It is not asked again: a second reboot could end the very trial that the first began.
-    const Finished lost{kept->wait(Clock::now()), {}, kept->errors()};
-    throw Error("it stopped answering (" + lost.describe() + ')', "See krepro status").at(name_);
-  }
-  Child helper(command(shell_line({"sudo", "-n", kHelperPath})));
-  helper.send(to_line(request));
-  if (helper.flush(deadline)) helper.close_input();
-  const Finished finished{helper.wait(deadline), helper.output(), helper.errors()};
-  if (!finished.succeeded() && finished.status && finished.status->code != 255) {
-    throw Error("krepro's helper does not run (" + finished.describe() + ')',
-                "Run: " + shell_line({"krepro", "setup", name_}))
-        .at(name_);
-  }
-  if (!finished.succeeded())
-    throw Error("it stopped answering (" + finished.describe() + ')', "See krepro status")
-        .at(name_);
-  return last_line(finished.output);
-}
-
 HelperReply Host::call_helper(const HelperRequest& request, Clock::duration limit) const {
-  const std::string line = exchange(request, limit);
+  const std::string line = login_->ask_helper(to_line(request), limit);
   try {
     HelperReply reply = parse_helper_reply(line);
     if (const auto* error = std::get_if<HelperError>(&reply))
@@ -252,7 +169,9 @@ std::string Host::machine_id() const {
   return disguise_id(last_line(run("echo; cat /etc/machine-id", "reading its id")) + '\n');
 }
 
-std::string machine_id() { return disguise_id(read_file("/etc/machine-id")); }
+std::string machine_id(const Root& root) {
+  return disguise_id(read_file(root / "/etc/machine-id"));
+}
 
 std::string shared_address(const std::vector<HostFacts>& hosts) {
   const HostFacts& first = hosts.front();

@@ -1,10 +1,11 @@
-// One machine, reached through the system's OpenSSH over one shared connection, or this machine.
+// One real machine, which may be this one.
 #pragma once
 
 #include <memory>
 
 #include "base/process.hpp"
 #include "nodes/helper/protocol/protocol.hpp"
+#include "nodes/ssh/login.hpp"
 
 namespace krepro {
 
@@ -18,37 +19,30 @@ struct HostFacts {
 
 constexpr std::chrono::seconds kLoginPatience{15};
 
-/// Unless noted, members throw Error, naming the host. Use each host from one thread at a time,
-/// except for command().
+/// Unless noted, members throw Error, naming the host. Use each host from one thread at a time.
 class Host {
  public:
   /// `config` is for ssh -F, if not empty.
-  Host(std::string name, std::string config, bool is_this_machine = false);
+  Host(std::string name, const std::string& config, Controller controller = {},
+       bool is_this_machine = false);
 
   const std::string& name() const { return name_; }
   /// Both as of the last connect().
   const HostFacts& facts() const { return facts_; }
-  bool is_this_machine() const { return is_this_machine_; }
+  bool is_this_machine() const { return login_->is_this_machine; }
 
-  /// Logs in afresh. Returns why it could not, and does not throw. The connection lasts as long as
-  /// the calling thread; after that each command makes its own.
+  /// Logs in afresh. Returns why it could not, and does not throw.
   std::optional<std::string> connect(std::chrono::seconds patience = kLoginPatience);
 
   /// How long its last login took.
   Clock::duration login_time() const { return login_time_; }
 
-  /// Has one helper answer until the next connect(), which spares a sudo for each request. Like the
-  /// connection, it lasts as long as the calling thread.
-  void keep_helper();
+  Login& login() const { return *login_; }
 
-  /// A controller that restarts itself at boot has no ssh-agent.
-  void do_without_agent() { uses_agent_ = false; }
-
-  /// Runs `script` in sh, in the user's home folder.
-  Command command(const std::string& script) const;
-
-  /// The same, on the user's terminal, where sudo can ask for its password.
-  Command interactive_command(const std::string& script) const;
+  /// Runs `script` in sh, in the user's home folder. It does not throw.
+  Finished try_run(const std::string& script, Clock::duration limit) const {
+    return login_->run(script, limit, {});
+  }
 
   /// Returns its stdout. `what` is for the error.
   std::string run(const std::string& script, const std::string& what,
@@ -72,24 +66,17 @@ class Host {
   BugReport bug_report(const BugReportRequest& request) const;
 
  private:
-  std::vector<std::string> ssh(const std::vector<std::string>& options) const;
-  std::optional<std::string> start_master(std::chrono::seconds patience);
-  std::string exchange(const HelperRequest& request, Clock::duration limit) const;
   HelperReply call_helper(const HelperRequest& request, Clock::duration limit) const;
 
-  std::string name_, config_;
-  bool is_this_machine_;
-  bool uses_agent_ = true;
+  std::string name_;
+  Controller controller_;
+  std::unique_ptr<Login> login_;
   HostFacts facts_;
   Clock::duration login_time_{};
-  /// With a full disk, each command logs in by itself, so that nodes can still be sent home.
-  ScratchFolder sockets_ = ScratchFolder::temporary_if_room();
-  std::unique_ptr<Child> master_;
-  mutable std::unique_ptr<Child> helper_;
 };
 
 /// This machine's, which outlasts its boots. It is hashed, since the id itself is not for sharing.
-std::string machine_id();
+std::string machine_id(const Root& root = Root());
 
 /// An address of the first host on a subnet that all share; failing that, the one that ssh uses.
 std::string shared_address(const std::vector<HostFacts>& hosts);

@@ -61,7 +61,8 @@ NodeFault explain_missed_trial(const Position& at, const std::string& token, Ret
 
 class SshCluster : public Cluster {
  public:
-  explicit SshCluster(SshJob job) : job_(std::move(job)), fleet_(job_.settings) {}
+  SshCluster(SshJob job, Controller from)
+      : job_(std::move(job)), fleet_(job_.settings, std::move(from)) {}
   ~SshCluster() override { Cluster::go_home(); }  // the nodes refer to our members
 
   Booted boot(const BootTarget& target, const fs::path& logs) override {
@@ -138,7 +139,7 @@ class SshCluster : public Cluster {
   void start_heartbeats() {
     if (!heartbeats_.empty()) return;
     for (const Host& host : fleet_.hosts())
-      heartbeats_.emplace_back(host.command(shell_line({"touch", "-c", kLeaseFile})),
+      heartbeats_.emplace_back(host.login().command(shell_line({"touch", "-c", kLeaseFile})),
                                job_.settings.deadline_s / 4);
   }
 
@@ -217,7 +218,7 @@ class SshCluster : public Cluster {
     // One after another, so that their connections belong to this thread. They boot meanwhile.
     for (Host* host : hosts) {
       returns[host] = await_next_boot(*host, token);
-      if (returns[host] != Return::not_at_all) host->keep_helper();
+      if (returns[host] != Return::not_at_all) host->login().keep_helper();
     }
     const bool all_are_back = std::ranges::none_of(
         returns, [](const auto& each) { return each.second == Return::not_at_all; });
@@ -274,7 +275,7 @@ class SshCluster : public Cluster {
     for (std::size_t i = 0; i < fleet_.hosts().size(); ++i) {
       Host& host = fleet_.hosts()[i];
       add_node(std::make_unique<RemoteNode>(
-          host.command("exec " + shell_line({programs_[i] / "krepro-agent"})),
+          host.login().command("exec " + shell_line({programs_[i] / "krepro-agent"})),
           [this, &host](const std::string& how) { return explain_silence(host, how); }));
     }
     for (const auto& node : nodes()) node->await_agent(after(2min));
@@ -349,8 +350,8 @@ NcclRelease nccl_for(const Host& host, const SshJob& job, const std::string& ver
           job.oldest_driver.empty() ? own : std::min(own, job.oldest_driver, is_older_version)};
 }
 
-std::unique_ptr<Cluster> make_ssh_cluster(SshJob job) {
-  return std::make_unique<SshCluster>(std::move(job));
+std::unique_ptr<Cluster> make_ssh_cluster(SshJob job, Controller from) {
+  return std::make_unique<SshCluster>(std::move(job), std::move(from));
 }
 
 }  // namespace krepro

@@ -25,6 +25,6 @@ Wanted wanted_on(const Host& host, const SshJob& job, const BootTarget& target);
 /// The wheel of that release which every driver of the run can load on `host`.
 NcclRelease nccl_for(const Host& host, const SshJob& job, const std::string& version);
 
-std::unique_ptr<Cluster> make_ssh_cluster(SshJob job);
+std::unique_ptr<Cluster> make_ssh_cluster(SshJob job, Controller from = {});
 
 }  // namespace krepro

@@ -66,11 +66,13 @@ TEST(Tracker, ADamagedMessageNeverGivesMoreRegionsThanItHeld) {
 }
 
 TEST(Tracker, AFailedDumpIsNotAnEmptyOne) {
-  std::vector<std::string> payloads;
-  const std::string done = bytes_of(nlmsghdr{20, NLMSG_DONE, 0, 0, 0});
-  EXPECT_TRUE(parse_dump_datagram(done + bytes_of(0), payloads));
-  EXPECT_THAT(error_from([&] { parse_dump_datagram(done + bytes_of(-EINVAL), payloads); }),
-              HasSubstr("Invalid argument"));
+  struct {
+    nlmsghdr header{20, NLMSG_DONE, 0, 0, 0};
+    int status = 0;
+  } done;
+  EXPECT_NO_THROW(check_end_of_dump(done.header));
+  done.status = -EINVAL;
+  EXPECT_THAT(error_from([&] { check_end_of_dump(done.header); }), HasSubstr("Invalid argument"));
 }
 
 TEST(Tracker, OnlyOurOwnNewRegionsAreLeaks) {

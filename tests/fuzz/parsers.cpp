@@ -43,8 +43,6 @@ void fuzz_kernel_log(std::string_view bytes) {
 }
 
 void fuzz_netlink(std::string_view bytes) {
-  std::vector<std::string> payloads;
-  unless_refused<std::exception>([&] { parse_dump_datagram(bytes, payloads); });
   unless_refused<std::exception>([&] { parse_tracker_totals(bytes); });
   unless_refused<std::exception>([&] { parse_tracker_regions(bytes); });
 }

@@ -1,12 +1,13 @@
 #include "tests/support/support.hpp"
 
+#include <sys/utsname.h>
+
 #include <boost/algorithm/string/replace.hpp>
 #include <fstream>
 #include <thread>
 
 #include "base/archive/archive.hpp"
 #include "base/error.hpp"
-#include <sys/utsname.h>
 
 namespace krepro {
 
@@ -105,8 +106,8 @@ std::string make_nccl_index(const TempDir& folder, const std::map<std::string, i
   for (const auto& [version, code] : versions) {
     folder.write("nvidia/nccl/lib/libnccl.so.2",
                  read_file(kStandIns / "libnccl.so.2") + std::to_string(code));
-    const std::string wheel = "nvidia_nccl_cu13-" + version + "-py3-none-manylinux_2_27_" +
-                              machine_name() + ".whl";
+    const std::string wheel =
+        "nvidia_nccl_cu13-" + version + "-py3-none-manylinux_2_27_" + machine_name() + ".whl";
     const Finished zipped = run_command({{"cmake", "-E", "chdir", folder.path(), "cmake", "-E",
                                           "tar", "cf", wheel, "--format=zip", "nvidia"}},
                                         1min);

@@ -5,7 +5,9 @@
 #include <boost/algorithm/string/erase.hpp>
 
 #include "base/debian_version.hpp"
+#include "collectors/boot/grub_menu.hpp"
 #include "collectors/packages/package_names.hpp"
+#include "collectors/packages/stanzas.hpp"
 
 namespace krepro {
 namespace {
@@ -98,13 +100,6 @@ bool is_pin(std::string_view line) {
   return !chosen.empty() && chosen != "0" && (rest.empty() || rest.starts_with('#'));
 }
 
-/// The word after $menuentry_id_option.
-std::string_view id_in(std::string_view line) {
-  const auto words = split(line);
-  const auto option = std::ranges::find(words, "$menuentry_id_option");
-  return words.end() - option > 1 ? trim(option[1], "'") : "";
-}
-
 }  // namespace
 
 Words packages_to_hold(const Home& home) {
@@ -154,17 +149,6 @@ void judge_upgrade(const Home& home, const Verified& verified, const Changes& ch
     plan.cautions.push_back("the fallback, " + home.release + ", will have no NVIDIA module");
 }
 
-std::string menu_path(std::string_view grub_cfg, const std::string& release) {
-  std::string submenu;
-  for (const std::string_view line : split_lines(grub_cfg)) {
-    const std::string_view id = id_in(line);
-    if (line.starts_with("submenu ")) submenu = std::string(id) + '>';
-    if (line.starts_with("menuentry ")) submenu.clear();  // those within one are indented
-    if (id.starts_with("gnulinux-" + release + "-advanced-")) return submenu + std::string(id);
-  }
-  return {};
-}
-
 std::string comment_out_pin(std::string_view settings) {
   std::string text;
   while (!settings.empty()) {
@@ -181,17 +165,28 @@ std::string restore_pin(std::string_view settings) {
 }
 
 std::string without_holds(std::string_view status, const Words& names) {
-  constexpr std::string_view kHeld = "\nStatus: hold ";
-  std::string text = '\n' + std::string(status);
-  for (const std::string& name : names) {
-    const std::string start = "\nPackage: " + name.substr(0, name.find(':')) + '\n';
-    for (std::size_t at = text.find(start); at != std::string::npos;
-         at = text.find(start, at + 1)) {
-      const std::size_t held = text.find(kHeld, at);
-      if (held < text.find("\n\n", at + 1)) text.replace(held, kHeld.size(), "\nStatus: install ");
-    }
-  }
-  return text.substr(1);
+  std::string text;
+  const char* copied_to = status.data();
+  for_each_stanza(status, [&](const Stanza& package) {
+    const std::string_view wanted = DpkgStatus(package).wanted;
+    const auto is_it = [&](std::string_view name) {
+      return name.substr(0, name.find(':')) == package["Package"];
+    };
+    if (wanted != "hold" || std::ranges::none_of(names, is_it)) return;
+    text.append(copied_to, wanted.data()).append("install");
+    copied_to = wanted.data() + wanted.size();
+  });
+  return text.append(copied_to, status.data() + status.size());
+}
+
+std::string menu_path(std::string_view grub_cfg, const std::string& release) {
+  const auto is_it = [&](const MenuEntry& entry) {
+    return entry.id.starts_with("gnulinux-" + release + "-advanced-");
+  };
+  const GrubMenu menu = parse_grub_menu(grub_cfg);
+  Words ids;
+  for (const MenuEntry* entry : path_to_entry(menu, is_it)) ids.push_back(entry->id);
+  return fmt::format("{}", fmt::join(ids, ">"));
 }
 
 }  // namespace krepro

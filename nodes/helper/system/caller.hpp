@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "nodes/helper/system/system.hpp"
+#include "nodes/helper/system/machine.hpp"
 
 namespace krepro {
 

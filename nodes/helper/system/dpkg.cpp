@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <array>
 
+#include "collectors/packages/stanzas.hpp"
+
 namespace krepro {
 
-Packages read_packages(bool with_marks) {
-  const std::string native = ':' + last_line(run_tool({"dpkg", "--print-architecture"}));
-  const std::string listed = run_tool(
+Packages read_packages(const Machine& machine, bool with_marks) {
+  const std::string native = ':' + last_line(machine.run_tool({"dpkg", "--print-architecture"}));
+  const std::string listed = machine.run_tool(
       {"dpkg-query", "--show",
        "--showformat=${binary:Package} ${db:Status-Want} ${db:Status-Status} =${Version}\n"});
   Packages packages;
@@ -20,7 +22,7 @@ Packages read_packages(bool with_marks) {
     packages[std::string(words[0])] = {std::string(words.at(3).substr(1)), std::string(words[2]),
                                        words[1] == "hold"};
   }
-  const std::string automatic = with_marks ? run_tool({"apt-mark", "showauto"}) : "";
+  const std::string automatic = with_marks ? machine.run_tool({"apt-mark", "showauto"}) : "";
   for (const std::string_view name : split(automatic)) {
     if (const auto found = packages.find(std::string(name)); found != packages.end())
       found->second.automatic = true;
@@ -30,25 +32,23 @@ Packages read_packages(bool with_marks) {
 
 Offers parse_offers(std::string_view stanzas) {
   Offers offers;
-  for (const std::string_view line : split_lines(stanzas)) {
-    const std::string value(trim(line.substr(line.find(':') + 1)));
-    if (line.starts_with("Package:")) offers.push_back({value});
-    if (offers.empty()) continue;
-    if (line.starts_with("Version:")) offers.back().version = value;
-    if (line.starts_with("Depends:")) offers.back().depends = value;
-  }
+  for_each_stanza(stanzas, [&](const Stanza& stanza) {
+    if (stanza["Package"].empty()) return;
+    offers.push_back({std::string(stanza["Package"]), std::string(stanza["Version"]),
+                      std::string(stanza["Depends"])});
+  });
   return offers;
 }
 
-Offers offers_from_apt(const Words& names) {
-  return parse_offers(try_tool(Words{"apt-cache", "show", "--"} + names).output);
+Offers offers_from_apt(const Machine& machine, const Words& names) {
+  return parse_offers(machine.try_tool(Words{"apt-cache", "show", "--"} + names).output);
 }
 
-Offers offers_from_files(const Words& debs, const Words& rights) {
+Offers offers_from_files(const Machine& machine, const Words& debs, const Words& rights) {
   Offers offers;
   for (const std::string& deb : debs) {
-    offers.push_back(parse_offers(run_tool(rights + Words{"dpkg-deb", "--field", deb, "Package",
-                                                          "Version", "Depends"}))
+    offers.push_back(parse_offers(machine.run_tool(rights + Words{"dpkg-deb", "--field", deb,
+                                                                  "Package", "Version", "Depends"}))
                          .at(0));
     offers.back().file = deb;
   }

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "nodes/helper/system/system.hpp"
+#include "nodes/helper/system/machine.hpp"
 
 namespace krepro {
 
@@ -20,7 +20,7 @@ BOOST_DESCRIBE_STRUCT(Package, (), (version, state, held, automatic))
 using Packages = std::map<std::string, Package>;
 
 /// Whether each is automatic costs a start of apt, and is found only `with_marks`.
-Packages read_packages(bool with_marks = false);
+Packages read_packages(const Machine& machine, bool with_marks = false);
 
 /// One version of a package that could be installed.
 struct Offer {
@@ -36,9 +36,9 @@ using Offers = std::vector<Offer>;
 Offers parse_offers(std::string_view stanzas);
 
 /// Newest first.
-Offers offers_from_apt(const Words& names);
+Offers offers_from_apt(const Machine& machine, const Words& names);
 /// `rights` goes before each command that reads one.
-Offers offers_from_files(const Words& debs, const Words& rights = {});
+Offers offers_from_files(const Machine& machine, const Words& debs, const Words& rights = {});
 
 /// What apt would do.
 struct Changes {

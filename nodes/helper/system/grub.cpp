@@ -8,89 +8,60 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "collectors/boot/cmdline.hpp"
+#include "collectors/boot/grub_menu.hpp"
 
 namespace krepro {
 namespace {
 
 using Words = std::vector<std::string>;
 
-constexpr std::string_view kBlanks = " \t";
-
-[[noreturn]] void refuse(std::string_view line) {
-  throw Error(fmt::format("grub.cfg has a line that krepro cannot follow: {}", trim(line)),
+[[noreturn]] void refuse(const Statement& statement) {
+  throw Error(fmt::format("grub.cfg has a line that krepro cannot follow: {}", statement.text),
               "Simplify it in /etc/default/grub, with no GRUB_FORCE_PARTUUID, and run update-grub");
 }
 
-/// Takes the word that `rest` starts with, unquoted as GRUB does it.
-std::string take_word(std::string_view& rest, std::string_view line) {
-  std::string word;
-  char quote = 0;
-  for (; !rest.empty() && (quote != 0 || !contains(kBlanks, rest.substr(0, 1)));
-       rest.remove_prefix(1)) {
-    const char letter = rest.front();
-    if (letter == '$' && quote != '\'') refuse(line);
-    if (letter == quote || (quote == 0 && (letter == '\'' || letter == '"'))) {
-      quote = quote == 0 ? letter : '\0';
-      continue;
-    }
-    if (letter == '\\' && quote != '\'' && rest.size() > 1) rest.remove_prefix(1);
-    word += rest.front();
-  }
-  if (quote != 0) refuse(line);
-  return word;
-}
-
 /// A word that is a variable, such as Ubuntu's $vt_handoff for the splash screen, is left out.
-Words split_words(std::string_view line) {
+Words literal_words(const Statement& statement) {
   Words words;
-  for (std::string_view rest = trim(line); !rest.empty(); rest = trim(rest)) {
-    if (rest.starts_with('$')) {
-      rest.remove_prefix(std::min(rest.find_first_of(kBlanks), rest.size()));
-    } else {
-      words.push_back(take_word(rest, line));
-    }
+  for (std::size_t i = 0; i < statement.words.size(); ++i) {
+    if (statement.expansions[i] == Expansion::inside || contains(statement.words[i], "\n"))
+      refuse(statement);
+    if (statement.expansions[i] == Expansion::none) words.push_back(statement.words[i]);
   }
   return words;
 }
 
-std::string_view command_of(std::string_view line) {
-  return line.substr(0, line.find_first_of(" \t"));
-}
-
-bool boots(std::string_view line, const std::string& release) {
-  const auto words = split(line);
-  return words.size() > 1 && words[0] == "linux" && words[1].ends_with("/vmlinuz-" + release);
-}
-
-void take_linux_line(GrubEntry& entry, std::string_view line) {
-  const Words words = split_words(line);
-  if (!entry.image.empty() || words.size() < 2) refuse(line);
+void take_linux_line(GrubEntry& entry, const Statement& statement) {
+  const Words words = literal_words(statement);
+  if (!entry.image.empty() || words.size() < 2) refuse(statement);
   entry.image = words[1];
   for (std::size_t i = 2; i < words.size(); ++i) {
-    if (words[i] == "--" || contains(words[i], "\"")) refuse(line);
+    const bool is_operator =
+        !words[i].empty() && words[i].find_first_not_of("<>&|") == std::string::npos;
+    if (words[i] == "--" || contains(words[i], "\"") || is_operator) refuse(statement);
     entry.arguments +=
         (i > 2 ? " " : "") + (contains(words[i], " ") ? '"' + words[i] + '"' : words[i]);
   }
 }
 
-GrubEntry read_entry(const std::vector<std::string_view>& body) {
+GrubEntry copy_entry(const MenuEntry& source) {
   GrubEntry entry;
-  for (const std::string_view line : body) {
-    const std::string_view command = command_of(line);
+  for (const Statement& statement : source.body) {
+    const std::string& command = statement.words.front();
     // After a failed trial, recordfail could bring up a menu, and savedefault make it the default.
-    if (command == "echo" || command == "recordfail" || command == "savedefault" ||
-        line.starts_with('#'))
-      continue;
+    if (command == "echo" || command == "recordfail" || command == "savedefault") continue;
     if (command == "linux") {
-      take_linux_line(entry, line);
+      take_linux_line(entry, statement);
+    } else if (entry.image.empty() && statement.follows_semicolon && !entry.preamble.empty()) {
+      entry.preamble.back() += "; " + statement.text;
     } else if (entry.image.empty()) {
-      entry.preamble.emplace_back(line);
-    } else if (const Words words = split_words(line); command == "initrd") {
+      entry.preamble.push_back(statement.text);
+    } else if (const Words words = literal_words(statement); command == "initrd") {
       entry.initrds.assign(words.begin() + 1, words.end());
     } else if (command == "devicetree" && words.size() == 2) {
       entry.devicetree = words[1];
     } else {
-      refuse(line);
+      refuse(statement);
     }
   }
   return entry;
@@ -138,20 +109,10 @@ GrubEntry private_copy(GrubEntry entry, const std::string& release) {
 }  // namespace
 
 std::optional<GrubEntry> find_entry(std::string_view grub_cfg, const std::string& release) {
-  std::optional<std::vector<std::string_view>> body;
-  for (const std::string_view raw : split_lines(grub_cfg)) {
-    const std::string_view line = trim(raw);
-    if (command_of(line) == "menuentry") {
-      body.emplace();
-    } else if (body && line == "}") {
-      if (std::ranges::any_of(*body, [&](std::string_view each) { return boots(each, release); }))
-        return read_entry(*body);
-      body.reset();
-    } else if (body && !line.empty()) {
-      body->push_back(line);
-    }
-  }
-  return std::nullopt;
+  const GrubMenu menu = parse_grub_menu(grub_cfg);
+  const auto path =
+      path_to_entry(menu, [&](const MenuEntry& entry) { return entry.release == release; });
+  return path.empty() ? std::nullopt : std::optional(copy_entry(*path.back()));
 }
 
 std::string grub_quote(std::string_view word) {

@@ -1,4 +1,4 @@
-// Reads GRUB's generated entries, and writes ours. Nothing here touches a file.
+// Copies GRUB's generated entries into ours. Nothing here touches a file.
 #pragma once
 
 #include <optional>

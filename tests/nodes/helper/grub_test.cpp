@@ -31,12 +31,25 @@ TEST(Grub, ReadsThatKernelsOwnEntryAsTheKernelWouldSeeIt) {
 
 TEST(Grub, RefusesAnEntryThatItCannotFollow) {
   for (const char* loaders :
-       {"linux /boot/vmlinuz-7.0.0-1 root=$disk\n", "linux /boot/vmlinuz-7.0.0-1 'a\n",
+       {"linux /boot/vmlinuz-7.0.0-1 root=$disk\n", "linux /boot/vmlinuz-7.0.0-1 'a\nb'\n",
+        "linux /boot/vmlinuz-7.0.0-1 a;b\n", "linux /boot/vmlinuz-7.0.0-1 a>b\n",
         "if [ a ]; then\nlinux /boot/vmlinuz-7.0.0-1 a\nelse\nlinux /boot/vmlinuz-7.0.0-1 "
         "b\nfi\n"}) {
     EXPECT_THAT(error_from([&] { find_entry(menu_with(loaders), "7.0.0-1"); }),
                 HasSubstr("cannot follow"));
   }
+}
+
+TEST(Grub, AQuoteThatIsNeverClosedLeavesNoEntryToCopy) {
+  EXPECT_FALSE(find_entry(menu_with("linux /boot/vmlinuz-7.0.0-1 'a\n"), "7.0.0-1"));
+}
+
+TEST(Grub, TheCommandsThatFindTheDiskAreCopiedAsWritten) {
+  const std::string menu = menu_with(
+      "if [ x$hint = xy ]; then  # a comment\n search '(hd0)'\nfi\nlinux /boot/vmlinuz-7.0.0-1\n");
+  EXPECT_THAT(find_entry(menu, "7.0.0-1").value().preamble,
+              ElementsAre("search --fs-uuid --set=root 12ab", "if [ x$hint = xy ]; then",
+                          "search '(hd0)'", "fi"));
 }
 
 TEST(Grub, ArgumentsStayTextAndHomeTriesItsCopyFirst) {

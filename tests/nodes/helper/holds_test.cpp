@@ -80,7 +80,7 @@ TEST(Holds, ThePinNamesTheEntryByItsIdsWithASubmenuOrWithout) {
   };
   EXPECT_EQ(menu_path(entry("simple") +
                           "submenu 'More' $menuentry_id_option 'gnulinux-advanced-u' {\n\t" +
-                          entry("7.0-64k-advanced") + '\t' + entry("7.0-advanced"),
+                          entry("7.0-64k-advanced") + '\t' + entry("7.0-advanced") + "}",
                       "7.0"),
             "gnulinux-advanced-u>gnulinux-7.0-advanced-u");
   EXPECT_EQ(menu_path(entry("7.0-advanced"), "7.0"), "gnulinux-7.0-advanced-u");

@@ -11,15 +11,16 @@ namespace {
 
 TEST(HelperTrust, OnlyTheBytesThatWereHashedAreInstalled) {
   const TempDir dir;
+  const Machine machine(Root(dir.path()), System::real());
   const fs::path deb = dir.write("linux-modules.deb", "planned");
   const Wanted wanted{"", "", {deb}, {sha256_of("planned")}};
-  const Wanted checked = copy_and_check_debs(wanted, dir / "root");
+  const Wanted checked = copy_and_check_debs(machine, wanted, dir / "root");
   dir.write("linux-modules.deb", "swapped");
   EXPECT_EQ(read_file(checked.debs.at(0)), "planned");
-  EXPECT_THAT(error_from([&] { copy_and_check_debs(wanted, dir / "root"); }),
+  EXPECT_THAT(error_from([&] { copy_and_check_debs(machine, wanted, dir / "root"); }),
               HasSubstr("not the file that the plan listed"));
   EXPECT_THAT(error_from([&] {
-                copy_and_check_debs({"", "", {deb}}, dir / "root");
+                copy_and_check_debs(machine, {"", "", {deb}}, dir / "root");
               }),
               HasSubstr("no hash"));
 }
@@ -56,16 +57,17 @@ TEST(OwnersFiles, APinIsCommentedOutSoThatALaterEditWinsAndComesBackWhole) {
 
 TEST(OwnersFiles, AnInitrdThatTheyRemakeIsKeptUnlessATransactionWasCutShort) {
   const TempDir node;
-  const Root root(node.path());
+  const Machine root(Root(node.path()), System::real());
   for (const char* file : {"vmlinuz-6", "initrd.img-6", "vmlinuz-7", "initrd.img-7"})
     node.write(fs::path("/boot") / file, "as found");
   Session session;
+  session.driver = "";
   session.initrd_stamps = stamp_initrds(root);
   node.write("/boot/initrd.img-7", "the owner's newer one");
-  note_remade_initrds(session, root);
+  note_remade_initrds(root, session);
   EXPECT_THAT(session.remade_initrds, ElementsAre("7"));
-  session.driver = "?";
-  note_remade_initrds(session, root);
+  session.driver.reset();
+  note_remade_initrds(root, session);
   EXPECT_THAT(session.remade_initrds, IsEmpty());
 }
 

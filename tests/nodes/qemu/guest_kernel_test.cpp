@@ -65,12 +65,22 @@ TEST_F(Lab, AKernelOfAnotherArchitectureIsRefused) {
 }
 
 TEST_F(Lab, ModulesComeAfterWhatTheyDependOn) {
-  dir.write("m/kernel/a/rdma_rxe.ko.gz", gzip("x\0depends=ib_core,udp-tunnel\0"s));
-  dir.write("m/kernel/b/udp-tunnel.ko", "x\0depends=ib_core\0"s);
-  dir.write("m/kernel/b/ib_core.ko", "x\0depends=\0"s);
-  dir.write("m/kernel/b/unwanted.ko", "x");
+  // As much of a module as depmod reads: the symbol that it exports, and those that it needs.
+  const auto build = [&](const std::string& name, const std::string& needs) {
+    const fs::path source = dir.write(
+        "m/kernel/a/" + name + ".s",
+        fmt::format(".section __ksymtab_strings\n.asciz \"{}\"\n.data\n.quad {}\n", name, needs));
+    const fs::path module = fs::path(source).replace_extension(".ko");
+    EXPECT_TRUE(run_command({{"as", source, "-o", module}}, 1min).succeeded());
+    return module;
+  };
+  build("ib_core", "0");
+  build("udp_tunnel", "ib_core");
+  build("unwanted", "0");
+  run_command({{"xz", build("rdma_rxe", "ib_core, udp_tunnel")}}, 1min);
   EXPECT_THAT(gather_modules(dir / "m", {"rdma_rxe", "built_in", "ib_core"}, dir.path()),
               ElementsAre(dir / "ib_core.ko", dir / "udp_tunnel.ko", dir / "rdma_rxe.ko"));
+  EXPECT_THAT(read_file(dir / "rdma_rxe.ko"), testing::StartsWith("\177ELF"));
 }
 
 TEST_F(Lab, AMistypedKernelGetsTheNearestName) {
