@@ -42,7 +42,7 @@ include(cmake/Helpers.cmake)
 include(cmake/Precompile.cmake)
 
 # In the order that data flows. Each may use only those before it.
-foreach(folder base repro collectors diagnosis nodes planners matrix nightly reports cli lab packaging)
+foreach(folder base repro collectors diagnosis nodes matrix planners reports nightly cli lab packaging)
   add_subdirectory(${folder})
 endforeach()
 

@@ -191,4 +191,12 @@ std::optional<fs::path> find_program(const std::string& name) {
   return std::nullopt;
 }
 
+std::string own_name() {
+  std::error_code ignored;
+  const fs::path self = fs::read_symlink("/proc/self/exe", ignored);
+  const bool is_on_path = fs::equivalent(find_program("krepro").value_or(""), self, ignored);
+  // The file has another name once an upgrade has replaced it.
+  return is_on_path || self.filename() != "krepro" ? "krepro" : self.string();
+}
+
 }  // namespace krepro

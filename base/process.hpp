@@ -93,4 +93,7 @@ ExitStatus run_in_foreground(const Command& command);
 /// Looks on PATH, then in the sbin folders that a user's PATH may lack.
 std::optional<fs::path> find_program(const std::string& name);
 
+/// As the user's shell finds this very program: by name if it is the one on PATH.
+std::string own_name();
+
 }  // namespace krepro

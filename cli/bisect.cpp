@@ -1,19 +1,19 @@
 #include "base/error.hpp"
 #include "cli/drive.hpp"
-#include "matrix/kernel_builds.hpp"
-#include "matrix/own_runs.hpp"
-#include "matrix/search_candidates.hpp"
-#include "matrix/search_config.hpp"
+#include "planners/bisect/kernel_builds.hpp"
+#include "planners/requests/search_candidates.hpp"
+#include "planners/requests/search_config.hpp"
+#include "planners/runs/own_runs.hpp"
 #include "reports/analysis/contrast.hpp"
 #include "reports/analysis/stored_node.hpp"
 
 namespace krepro {
 namespace {
 
-Plan plan_from_run(const BisectCommand& command, const Search& search) {
+RunPlan plan_from_run(const BisectCommand& command, const Search& search) {
   const RunFolder folder = find_run(command.from.value());
   const RunResult run = judge_run(read_journal(folder.journal()));
-  if (!command.run.plan_only || run.header.plan.backend == Backend::ssh) require_own_run(folder);
+  if (!command.run.plan_only || run.header.plan.backend().has_fleet) require_own_run(folder);
   const Contrast contrast = find_contrast(run);
   const auto compared = [&](const std::optional<std::string>& row, const CellResult* usual) {
     const auto number = row ? parse_integer<std::size_t>(*row).value_or(0) : 0;
@@ -33,8 +33,8 @@ Plan plan_from_run(const BisectCommand& command, const Search& search) {
 
 ExitCode BisectCommand::execute(bool json) const {
   Search wanted = search;
-  wanted.commands.folder = fs::current_path();
-  if (wanted.build_command.empty() && wanted.commands.test.empty())
+  wanted.build_folder = fs::current_path();
+  if (wanted.build_command.empty() && commands.test.empty())
     wanted.build_command = default_build_command();
   if (from) return run.start(plan_from_run(*this, wanted), std::nullopt, json);
   if (git) {
@@ -46,11 +46,13 @@ ExitCode BisectCommand::execute(bool json) const {
                 "For versions, write a range such as --kernel OLD..NEW");
   }
   if (candidates) wanted.candidates = candidates_in_file(expand_home(*candidates));
-  if (!wanted.commands.test.empty()) {
+  if (!commands.test.empty()) {
     if (wanted.candidates.empty())
       throw Error("--switch and --test have nothing to search", "Add --candidates FILE, or --git");
     for (Probe& probe : wanted.candidates) probe.commit.clear();  // the switch builds it
-    return run.start(plan_command_search(wanted), std::nullopt, json);
+    return run.start(
+        plan_command_search(wanted, {commands.switch_to, commands.test, wanted.build_folder}),
+        std::nullopt, json);
   }
   if (candidates)
     throw Error("--candidates needs your own commands", "Add --switch CMD --test CMD");

@@ -1,7 +1,7 @@
 // The subcommands. grammar.cpp fills these in from the command line.
 #pragma once
 
-#include "matrix/verify_config.hpp"
+#include "planners/requests/verify_config.hpp"
 
 namespace krepro {
 
@@ -21,12 +21,13 @@ struct RunCommand {
   std::optional<Config> read_file() const;
   PlanOverrides all_overrides() const;
   /// Looks at the nodes, shows the plan, asks if need be, and takes it to its end.
-  ExitCode start(Plan plan, const std::optional<Config>& file, bool json) const;
+  ExitCode start(RunPlan plan, const std::optional<Config>& file, bool json) const;
 };
 
 struct BisectCommand {
   RunCommand run;
   Search search;
+  UserCommands commands;
   std::optional<std::string> candidates, git, from, good, bad;
 
   ExitCode execute(bool json) const;

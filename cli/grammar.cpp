@@ -3,11 +3,19 @@
 
 #include "base/error.hpp"
 #include "cli/commands.hpp"
-#include "cli/night_shift.hpp"
-#include "matrix/run_store.hpp"
+#include "cli/drive.hpp"
+#include "matrix/plan/test_table.hpp"
+#include "nightly/nightly_run.hpp"
+#include "planners/runs/run_store.hpp"
 
 namespace krepro {
 namespace {
+
+std::string built_in_tests() {
+  std::string ids;
+  for (const TestRow& row : test_table()) ids += (ids.empty() ? "" : ", ") + row.kind.id;
+  return ids;
+}
 
 constexpr const char* kRunHelp = "A run's id or folder, a folder of runs, or latest (the default)";
 
@@ -65,7 +73,7 @@ void add_run_options(CLI::App& command, RunCommand& run) {
       ->check(CLI::Range(1, kMostNodes));
   command
       .add_option("--tests", overrides.tests,
-                  "Of reg-mr, allreduce, graph, fabric (all that the nodes allow)")
+                  "Of " + built_in_tests() + " (all that the nodes allow)")
       ->type_name("TEST,...")
       ->delimiter(',')
       ->allow_extra_args(false);
@@ -130,7 +138,8 @@ CLI::App* add_verify(CLI::App& app, VerifyCommand& verify) {
   command.get_option("--kernel")->group("");
   command
       .add_option("--control", options.control,
-                  "A kernel known to be bad (the candidate with kho=on)")
+                  "A kernel known to be bad (one that krepro knows, or else the candidate with the "
+                  "fault forced on)")
       ->type_name("KERNEL");
   command.add_option("--control-driver", options.control_driver, "Its driver (the nodes' own)")
       ->type_name("VERSION");
@@ -210,11 +219,11 @@ CLI::App* add_bisect(CLI::App& app, BisectCommand& bisect) {
       command.add_option("--candidates", bisect.candidates, "One a line, oldest first")
           ->type_name("FILE");
   CLI::Option* switch_to =
-      command.add_option("--switch", search.commands.switch_to, "Boots $KREPRO_CANDIDATE")
+      command.add_option("--switch", bisect.commands.switch_to, "Boots $KREPRO_CANDIDATE")
           ->type_name("CMD");
   CLI::Option* test =
       command
-          .add_option("--test", search.commands.test, "One trial; it exits as for git bisect run")
+          .add_option("--test", bisect.commands.test, "One trial; it exits as for git bisect run")
           ->type_name("CMD")
           ->needs(switch_to);
   switch_to->needs(test);
@@ -345,7 +354,7 @@ ExitCode resume_or_go_home(const ResumeCommand& resume, bool json) {
   const RunFolder folder{resume.run};
   if (resume.at_boot && folder.path.has_filename() && fs::is_directory(folder.path) &&
       !try_reading([&] { return read_journal(folder.journal()); }).value)
-    return go_home_without_journal(folder.path.filename());
+    return show_night(go_home_without_journal(folder.path.filename()), false);
   return resume.execute(json);
 }
 

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "cli/drive.hpp"
 #include "cli/nodes_named.hpp"
-#include "matrix/checkup.hpp"
+#include "matrix/runner/checkup.hpp"
 #include "reports/nodes/holds_report.hpp"
 #include "reports/render/json_report.hpp"
 
@@ -12,14 +12,7 @@ namespace krepro {
 ExitCode HoldCommand::execute(bool json) const {
   Fleet fleet(find_nodes(names));
   fleet.connect();
-  if (!undo) {
-    for (const NodeFinding& finding : check_fleet(fleet).findings) {
-      if (finding.id == FindingId::kho_active)
-        throw Error("the running kernel has KHO on, and so is not one to hold",
-                    "Boot a good kernel first, or this one with kho=off")
-            .at(finding.nodes);
-    }
-  }
+  if (!undo) refuse_to_hold_a_bad_kernel(fleet);
   HoldOutcome outcome = plan_holds(fleet, undo ? HoldAction::undo : HoldAction::hold);
   if (outcome.refused.empty()) {
     (plan_only && !json ? std::cout : std::cerr) << render_hold_plan(outcome);

@@ -4,14 +4,16 @@
 
 #include "base/error.hpp"
 #include "cli/drive.hpp"
-#include "cli/night_shift.hpp"
-#include "matrix/config_ssh.hpp"
-#include "matrix/preflight.hpp"
+#include "matrix/config/config_ssh.hpp"
 #include "nightly/boot_risk.hpp"
+#include "nightly/night_history.hpp"
+#include "nightly/night_store.hpp"
+#include "nightly/nightly_run.hpp"
 #include "nightly/results.hpp"
 #include "nightly/retry.hpp"
+#include "nightly/schedule.hpp"
 #include "nightly/timer.hpp"
-#include "reports/night_history.hpp"
+#include "planners/controller/preflight.hpp"
 #include "reports/nodes/next_steps.hpp"
 #include "reports/render/terminal.hpp"
 
@@ -22,36 +24,17 @@ std::string say_window(const Window& window) {
   return fmt::format("from {} to {}", time_of_day(window.opens_s), time_of_day(window.closes_s));
 }
 
-/// The control, if the file names one for real machines.
-std::vector<PlannedKernel> planned_control(const Config& config, const Settings& settings) {
-  if (settings.plan.backend != Backend::ssh || settings.verify.control.empty()) return {};
-  return {plan_node_kernel(settings.verify.control, config.file.parent_path())};
-}
-
-Schedule schedule_for(const NightlyCommand& command, const Config& config,
-                      const Settings& settings) {
-  Schedule schedule{fs::absolute(config.file), settings.nightly, nccl_variables()};
-  for (const auto& kernels : {settings.plan.kernels, planned_control(config, settings)}) {
-    for (const PlannedKernel& kernel : kernels)
-      std::ranges::copy(kernel.deb_sha256s, std::back_inserter(schedule.deb_sha256s));
-  }
-  if (command.window) schedule.settings.window = parse_window(*command.window);
-  if (command.notify) schedule.settings.notify = *command.notify;
-  schedule.settings.boot_without_power_cycle |= command.boot_without_power_cycle;
-  if (const char* index = std::getenv("PIP_INDEX_URL"))
-    schedule.environment["PIP_INDEX_URL"] = index;
-  const std::chrono::seconds reserved = time_to_come_home(settings.plan);
-  if (length_of(schedule.settings.window) <= reserved)
-    throw Error(fmt::format("the window leaves no time, since its last {} s are for coming home",
-                            reserved.count()),
-                "Make it longer");
-  return schedule;
+Schedule schedule_as_asked(const NightlyCommand& command, const Config& config, Settings settings) {
+  if (command.window) settings.nightly.window = parse_window(*command.window);
+  if (command.notify) settings.nightly.notify = *command.notify;
+  settings.nightly.boot_without_power_cycle |= command.boot_without_power_cycle;
+  return schedule_for(config, settings);
 }
 
 /// What nights will boot on the nodes. A login that needs a person is better found now than by a
 /// week of skips.
 std::string look_ahead_to_nights(const Plan& plan, const NightlySettings& settings) {
-  if (plan.backend != Backend::ssh) return "";
+  if (!plan.backend().has_fleet) return "";
   Fleet fleet(plan.ssh);
   fleet.connect();
   require_logins_without_agent(fleet, "at night");
@@ -85,22 +68,23 @@ ExitCode show_nights(const NightStore& store, std::size_t most, bool json) {
   }
   for (const Night& night : nights) std::cout << render_night(night);
   if (fs::exists(store.page())) std::cout << "History: " << store.page().string() << '\n';
+  const Schedule latest =
+      try_reading([&] { return store.schedule("tonight").value(); }).value.value_or(Schedule());
   std::cout << (schedule ? "It runs each night " + say_window(schedule->settings.window) + ".\n"
                          : "It is not enabled.\n")
-            << next_after_nights(schedule.has_value(), try_reading([&] {
-                                                         return store.schedule("tonight").value();
-                                                       }).value);
+            << next_after_nights(schedule.has_value(), latest.matrix, latest.settings);
   return ExitCode::pass;
 }
 
 void enable_nightly(const NightlyCommand& command, const NightStore& store) {
   const Config config = read_config(command.matrix.value());
   const Settings settings = read_settings(config, {});
-  const Schedule schedule = schedule_for(command, config, settings);
+  const Schedule schedule = schedule_as_asked(command, config, settings);
   const std::string boots = look_ahead_to_nights(settings.plan, schedule.settings);
   std::cerr << "Each night " << say_window(schedule.settings.window)
             << ", unless the nodes are busy:\n"
-            << render_plan(settings.plan) << render_debs(planned_control(config, settings)) << boots
+            << render_plan({settings.plan}) << render_debs(planned_control(config, settings))
+            << boots
             << (schedule.settings.notify.empty()
                     ? "With no --notify command, it tells you nothing unasked.\n"
                     : "")
@@ -114,7 +98,7 @@ ExitCode run_tonight(const NightlyCommand& command, const NightStore& store, boo
   std::optional<Schedule> schedule = store.schedule("enabled");
   if (command.matrix) {
     const Config config = read_config(*command.matrix);
-    schedule = schedule_for(command, config, read_settings(config, {}));
+    schedule = schedule_as_asked(command, config, read_settings(config, {}));
   } else if (!schedule) {
     throw Error("no nightly is enabled", "Name a matrix file");
   } else if (command.window || command.notify || command.boot_without_power_cycle) {
@@ -131,7 +115,8 @@ ExitCode run_tonight(const NightlyCommand& command, const NightStore& store, boo
         << "This does a night's work now, which may reboot the nodes. To stop it: krepro restore\n";
     confirm(command.yes);
   }
-  return begin_night(*schedule, closes.value_or(wall_clock() + length_of(window)), json);
+  return show_night(begin_night(*schedule, closes.value_or(wall_clock() + length_of(window))),
+                    json);
 }
 
 void retry_releases(const std::vector<std::string>& releases, const NightStore& store) {
@@ -165,6 +150,20 @@ void accept_speed(const NightStore& store) {
 }
 
 }  // namespace
+
+ExitCode show_night(const NightOutcome& outcome, bool json) {
+  const fs::path page = NightStore(default_store()).page();
+  const std::optional<Night>& night = outcome.night;
+  if (night && outcome.reboot)
+    std::cerr << "This machine reboots now, and the night goes on by itself.\n";
+  if (night && json) std::cout << render_nights_json({*night}, std::nullopt, page) << std::flush;
+  if (outcome.reboot) outcome.reboot->reboot();
+  if (!night || outcome.reboot) return ExitCode::inconclusive;
+  if (!json) std::cout << render_night(*night) << "History: " << page.string() << '\n';
+  if (!night->away.empty() || !night->workload_trouble.empty()) return ExitCode::needs_a_person;
+  if (is_bad(night->grade())) return ExitCode::fail;
+  return is_good(night->grade()) ? ExitCode::pass : ExitCode::inconclusive;
+}
 
 ExitCode NightlyCommand::execute(bool json) const {
   const NightStore store(default_store());

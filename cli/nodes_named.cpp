@@ -2,8 +2,8 @@
 
 #include "base/error.hpp"
 #include "diagnosis/support_report.hpp"
-#include "matrix/checkup.hpp"
-#include "matrix/config_ssh.hpp"
+#include "matrix/config/config_ssh.hpp"
+#include "matrix/runner/checkup.hpp"
 #include "nodes/ssh/host.hpp"
 
 namespace krepro {
@@ -21,34 +21,9 @@ std::vector<std::string> each_node_in(const NodeNames& names) {
 
 }  // namespace
 
-std::optional<RunOnNodes> latest_run() {
-  try {
-    const RunFolder folder = find_run("latest");
-    return RunOnNodes{folder, read_journal(folder.journal())};
-  } catch (const std::runtime_error&) {
-    return std::nullopt;  // the nodes keep what is needed to put them back
-  }
-}
-
-std::optional<RunOnNodes> latest_run_on_nodes() {
-  std::optional<RunOnNodes> run = latest_run();
-  if (run && run->record.header.plan.backend != Backend::ssh) run.reset();
-  return run;
-}
-
 SshSettings find_nodes(const NodeNames& names) {
-  SshSettings settings;
-  if (const auto run = latest_run_on_nodes()) settings = run->record.header.plan.ssh;
+  SshSettings settings = recall_nodes(each_node_in(names));
   if (names.ssh_config) settings.config = fs::absolute(*names.ssh_config);
-  if (!names.nodes.empty()) {
-    settings.nodes = each_node_in(names);
-  } else if (fs::exists(kSessionFolder)) {
-    if (const auto held = Host("local", "").ask(LookRequest{}).held) settings.nodes = held->nodes;
-    std::ranges::replace(settings.nodes, read_value("/proc/sys/kernel/hostname"),
-                         std::string("local"));
-  }
-  if (settings.nodes.empty())
-    throw Error("no nodes are named, and the latest run had none", "Name them as you would to ssh");
   return settings;
 }
 

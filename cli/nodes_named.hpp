@@ -3,20 +3,11 @@
 
 #include "cli/commands.hpp"
 #include "diagnosis/check.hpp"
-#include "matrix/journal.hpp"
-#include "matrix/run_store.hpp"
+#include "planners/controller/latest_run.hpp"
+#include "planners/runs/run_record.hpp"
+#include "planners/runs/run_store.hpp"
 
 namespace krepro {
-
-struct RunOnNodes {
-  RunFolder folder;
-  RunRecord record;
-};
-
-/// The newest run, if it can still be read.
-std::optional<RunOnNodes> latest_run();
-/// The same, if it was on real machines.
-std::optional<RunOnNodes> latest_run_on_nodes();
 
 /// Those that were named; or else those of the session that holds this machine, or of the latest
 /// run. Throws Error if there are none.

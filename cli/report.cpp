@@ -1,8 +1,8 @@
 #include <iostream>
 
 #include "cli/drive.hpp"
-#include "cli/run_origin.hpp"
-#include "matrix/own_runs.hpp"
+#include "planners/runs/own_runs.hpp"
+#include "planners/runs/run_origin.hpp"
 #include "reports/bundle/bundle.hpp"
 #include "reports/render/json_report.hpp"
 #include "reports/render/terminal.hpp"

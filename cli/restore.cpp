@@ -3,9 +3,9 @@
 #include "base/interrupt.hpp"
 #include "cli/drive.hpp"
 #include "cli/nodes_named.hpp"
-#include "matrix/own_runs.hpp"
-#include "matrix/planner.hpp"
 #include "nodes/ssh/fleet.hpp"
+#include "planners/runs/own_runs.hpp"
+#include "planners/runs/run_plan.hpp"
 #include "reports/nodes/next_steps.hpp"
 #include "reports/nodes/status.hpp"
 
@@ -17,7 +17,7 @@ namespace {
 void restart_workloads_of_killed_run(Fleet& fleet, bool yes) {
   const std::optional<RunOnNodes> run = latest_run_on_nodes();
   if (!run || !is_own_run(run->folder)) return;
-  const Plan& plan = run->record.header.plan;
+  const RunPlan& plan = run->record.header.plan;
   if (plan.reboots() || plan.ssh.after.empty() || !work_remains(plan, run->record.history)) return;
   std::vector<Host*> hosts = fleet.all();
   std::erase_if(hosts, [&](const Host* host) {

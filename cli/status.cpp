@@ -5,7 +5,7 @@
 #include "base/interrupt.hpp"
 #include "cli/drive.hpp"
 #include "cli/nodes_named.hpp"
-#include "matrix/planner.hpp"
+#include "planners/runs/run_plan.hpp"
 #include "reports/nodes/next_steps.hpp"
 
 namespace krepro {
@@ -18,14 +18,14 @@ std::optional<RunStatus> look_at_run(const std::vector<std::string>& nodes) {
   const std::optional<RunOnNodes> run = latest_run();
   if (!run) return std::nullopt;
   const auto& [folder, record] = *run;
-  const Plan& plan = record.header.plan;
+  const RunPlan& plan = record.header.plan;
   const bool is_meant = nodes.empty()
-                            ? plan.backend != Backend::ssh
+                            ? !plan.backend().has_fleet
                             : std::ranges::find_first_of(nodes, plan.ssh.nodes) != nodes.end();
   if (!is_meant) return std::nullopt;
   return RunStatus{folder.path,
                    judge_run(record),
-                   visits_left(plan, record.history),
+                   boots_left(plan, record.history),
                    work_remains(plan, record.history),
                    controller_of(folder).has_value(),
                    read_if_there(folder.lift_mark())};

@@ -3,9 +3,9 @@
 
 #include "base/error.hpp"
 #include "cli/drive.hpp"
-#include "matrix/lifting.hpp"
-#include "matrix/own_runs.hpp"
-#include "matrix/planner.hpp"
+#include "planners/controller/lifting.hpp"
+#include "planners/runs/own_runs.hpp"
+#include "planners/runs/run_plan.hpp"
 #include "reports/nodes/holds_report.hpp"
 
 namespace krepro {
@@ -14,16 +14,16 @@ namespace {
 ExitCode answer_from_run(const VerifyCommand& command, bool json) {
   const RunFolder folder = find_run(command.from.value());
   RunRecord record = read_journal(folder.journal());
-  Plan& plan = record.header.plan;
-  if (!plan.verification)
+  RunPlan& plan = record.header.plan;
+  if (!plan.verification())
     throw Error("that run verified no kernel",
                 "Name one that did; krepro nightly log --json has their ids");
   if (work_remains(plan, record.history))
     throw Error("that run is not over", "Finish it with krepro resume");
-  plan.verification->accept_mitigation |= command.options.accept_mitigation;
+  plan.verification()->accept_mitigation |= command.options.accept_mitigation;
   const RunResult result = judge_run(record);
   if (!command.options.lift_holds) return show_result(result, folder, std::nullopt, json);
-  if (plan.backend != Backend::ssh)
+  if (!plan.backend().has_fleet)
     throw Error("guests show nothing about your machines' holds", "Verify it with --nodes");
   require_own_run(folder);
   const Consent consent = command.run.plan_only ? Consent::plan_only
@@ -35,9 +35,10 @@ ExitCode answer_from_run(const VerifyCommand& command, bool json) {
 }  // namespace
 
 HoldOutcome lift_holds(const RunResult& result, Consent consent) {
-  const Plan& plan = result.header.plan;
+  const RunPlan& plan = result.header.plan;
   Fleet fleet(plan.ssh);
-  HoldOutcome outcome = plan_lifting(result, fleet, plan.verification.value().accept_mitigation);
+  HoldOutcome outcome =
+      plan_lifting(result, fleet, std::get<Verification>(plan.goal).accept_mitigation);
   if (!outcome.refused.empty()) return outcome;
   std::cerr << render_hold_plan(outcome);
   if (consent == Consent::plan_only) return outcome;

@@ -27,19 +27,22 @@ Findings examine(CheckedNode& node, bool is_alone) {
   constexpr double kUsualFloorPercent = 8;
   if (!node.unreachable.empty())
     return {make_finding(FindingId::undetermined, node.unreachable, Severity::warning)};
-  node.kho = diagnose_kho(node.state);
+  node.exposures = observe_regressions(node.state);
   node.ports = fabric_ports(node.state);
   Findings findings = diagnose_state(node.state, kUsualFloorPercent);
   std::erase_if(findings, [](const Finding& finding) { return finding.id == FindingId::not_idle; });
   for (Finding& finding : findings) {
     // CmaFree drains on a node in use, and its settings are then all there is to go by.
-    if (finding.id == FindingId::kho_active) finding.severity = Severity::fault;
+    if (std::ranges::count(known_regressions(), finding.id, &Regression::fault) > 0)
+      finding.severity = Severity::fault;
     if (finding.id == FindingId::kernel_log_unreadable) finding.severity = Severity::warning;
     // A Spark takes an uncabled NIC off its bus.
     if (finding.id == FindingId::no_rdma_device && is_alone) finding.severity = Severity::note;
   }
-  if (node.kho.state == KhoState::unknown)
-    findings.push_back(make_finding(FindingId::undetermined, "KHO: " + node.kho.evidence));
+  for (const Regression& each : known_regressions()) {
+    if (const Exposure& now = node.exposures.at(each.id); now.state == FeatureState::unknown)
+      findings.push_back(make_finding(FindingId::undetermined, each.label + ": " + now.evidence));
+  }
   node.next_boot = predict_next_boot(node.boot, node.state, findings);
   node.packages = examine_packages(node.state, node.boot, node.next_boot.release, findings);
   for (const Finding& finding : find_known_bad(node.state, node.packages.driver))

@@ -1,7 +1,7 @@
 // All the rules on nodes as they are now, with no test run.
 #pragma once
 
-#include "diagnosis/node/fabric_rules.hpp"
+#include "diagnosis/fabric/fabric_rules.hpp"
 #include "diagnosis/node/next_boot.hpp"
 #include "diagnosis/node/package_rules.hpp"
 
@@ -19,7 +19,7 @@ struct NodeFiles {
 NodeFiles read_node_files(std::string name, const Root& root);
 
 struct CheckedNode : NodeFiles {
-  Kho kho{};
+  Exposures exposures{};
   NextBoot next_boot{};
   PackageState packages{};
   std::vector<FabricPort> ports{};

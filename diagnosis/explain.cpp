@@ -137,7 +137,10 @@ std::vector<std::string> weigh_enomem(Diagnoses& all, const std::vector<LogReadi
     return !checkup.nodes.empty() && std::ranges::all_of(checkup.nodes, holds);
   };
   std::optional<std::string> not_kho = first_clue(logs, Clue::kho_off_argument);
-  if (on_every_node([](const CheckedNode& node) { return node.kho.state == KhoState::off; }))
+  if (on_every_node([](const CheckedNode& node) {
+        return node.exposures.contains("kho") &&
+               node.exposures.at("kho").state == FeatureState::off;
+      }))
     not_kho = "it is off on every node, if the log is from this boot";
   // Only the log can say: a node shows a login's limit, and a container or a unit has its own.
   const std::optional<std::string> not_memlock = first_clue(logs, Clue::memlock_ample);

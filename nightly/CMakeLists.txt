@@ -1,1 +1,1 @@
-krepro_library(nightly FOLDERS . USES matrix)
+krepro_library(nightly FOLDERS . USES reports)

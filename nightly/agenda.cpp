@@ -2,9 +2,9 @@
 
 #include "base/debian_version.hpp"
 #include "base/error.hpp"
-#include "matrix/verify_config.hpp"
 #include "nodes/cluster/nccl_wheel.hpp"
 #include "nodes/ssh/releases.hpp"
+#include "planners/requests/verify_config.hpp"
 
 namespace krepro {
 namespace {
@@ -13,9 +13,7 @@ using Versions = std::vector<std::string>;
 
 constexpr std::size_t kMostInconclusiveNights = 3;
 
-bool uses_nccl(const Plan& plan) {
-  return std::ranges::any_of(plan.built_in, runs_nccl) || plan.varies_nccl();
-}
+bool uses_nccl(const Plan& plan) { return plan.has_nccl_test() || plan.varies_nccl(); }
 
 /// Newest first.
 Versions newer_than(const std::string& own, Versions versions) {
@@ -69,8 +67,8 @@ bool has_failed_to_boot(const BootTarget& target, const Nights& nights) {
          });
 }
 
-Plan plan_on_home(const NightJob& job, const Config& config) {
-  Plan plan = make_plan(config, {.environment = nccl_variables()});
+RunPlan plan_on_home(const NightJob& job, const Config& config) {
+  RunPlan plan = RunPlan{make_plan(config, {.environment = nccl_variables()})};
   if (job.kind == JobKind::matrix) return plan;
   plan.kernels.clear();
   plan.cmdlines = plan.drivers = {""};
@@ -136,9 +134,9 @@ std::vector<NightJob> draw_up_agenda(const Settings& settings, const Published& 
   return jobs;
 }
 
-std::vector<Plan> plans_for(const NightJob& job, const Config& config, const Nights& nights) {
+std::vector<RunPlan> plans_for(const NightJob& job, const Config& config, const Nights& nights) {
   if (job.kind != JobKind::kernel) {
-    Plan plan = plan_on_home(job, config);
+    RunPlan plan = plan_on_home(job, config);
     const std::vector<BootTarget> targets = plan.targets();
     for (std::size_t i = 0; i < targets.size(); ++i) {
       if (targets[i] != BootTarget() && has_failed_to_boot(targets[i], nights))
@@ -151,12 +149,12 @@ std::vector<Plan> plans_for(const NightJob& job, const Config& config, const Nig
     throw Error(
         "it did not come back on an earlier night",
         "To allow another try, run: " + shell_line({"krepro", "nightly", "retry", job.version}));
-  std::vector<Plan> plans;
+  std::vector<RunPlan> plans;
   for (const std::string& driver : job.drivers) {
     PlanOverrides overrides{.environment = nccl_variables(), .kernels = {job.version}};
     if (!driver.empty()) overrides.drivers = {driver};
     plans.push_back(plan_verification(config, overrides, {}));
-    const BootTarget& control = plans.back().verification.value().control;
+    const BootTarget& control = plans.back().listed_targets.at(kControl);
     if (has_failed_to_boot(control, nights))
       throw Error("the control did not come back on an earlier night",
                   "Name another as 'control', or run: " +
@@ -165,14 +163,14 @@ std::vector<Plan> plans_for(const NightJob& job, const Config& config, const Nig
   return plans;
 }
 
-void withhold(NightJob& job, Plan& plan, const std::map<std::size_t, std::string>& reasons) {
+void withhold(NightJob& job, RunPlan& plan, const std::map<std::size_t, std::string>& reasons) {
   if (reasons.empty()) return;
   const std::vector<BootTarget> targets = plan.targets();
   for (const auto& [target, reason] : reasons) {
     job.withheld.push_back(targets.at(target));
     plan.skipped.insert_or_assign(target, reason);
   }
-  if (plan.verification || plan.skipped.size() == targets.size())
+  if (plan.verification() || plan.skipped.size() == targets.size())
     throw Error::relayed(reasons.begin()->second);
 }
 

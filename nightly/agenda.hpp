@@ -1,9 +1,10 @@
 // What a night is to do, and the plan for each of its jobs.
 #pragma once
 
-#include "matrix/config.hpp"
+#include "matrix/config/config.hpp"
 #include "nightly/night.hpp"
 #include "nodes/ssh/host.hpp"
+#include "planners/runs/run_plan.hpp"
 
 namespace krepro {
 
@@ -23,10 +24,10 @@ std::vector<NightJob> draw_up_agenda(const Settings& settings, const Published& 
                                      const Nights& earlier);
 
 /// The plans to try in turn, until the nodes accept one. Throws Error if it is not to be run.
-std::vector<Plan> plans_for(const NightJob& job, const Config& config, const Nights& nights);
+std::vector<RunPlan> plans_for(const NightJob& job, const Config& config, const Nights& nights);
 
 /// Leaves those targets out of the job's run. Throws Error if that leaves no run, as it does with
 /// any part of a verification.
-void withhold(NightJob& job, Plan& plan, const std::map<std::size_t, std::string>& reasons);
+void withhold(NightJob& job, RunPlan& plan, const std::map<std::size_t, std::string>& reasons);
 
 }  // namespace krepro

@@ -4,15 +4,16 @@
 
 #include "base/error.hpp"
 #include "base/lists.hpp"
-#include "matrix/run_store.hpp"
-#include "matrix/verifier.hpp"
 #include "nightly/results.hpp"
+#include "planners/runs/run_store.hpp"
+#include "planners/verify/verifier.hpp"
 
 namespace krepro {
 namespace {
 
 /// With nothing left that means another thing on another day: "their own", or a file's name.
-BootTarget spelled_out(const BootTarget& target, const Plan& plan, const std::string& own_release) {
+BootTarget spelled_out(const BootTarget& target, const RunPlan& plan,
+                       const std::string& own_release) {
   const auto planned = std::ranges::find(plan.kernels, target.kernel, &PlannedKernel::name);
   const bool is_file = planned != plan.kernels.end() && !planned->sha256.empty();
   return {is_file                 ? planned->sha256
@@ -25,9 +26,9 @@ BootTarget spelled_out(const BootTarget& target, const Plan& plan, const std::st
 }  // namespace
 
 void BootHistory::learn(const SshSettings& nodes, const RunRecord& run) {
-  const Plan& plan = run.header.plan;
+  const RunPlan& plan = run.header.plan;
   // A search boots its own probes, and not the plan's targets.
-  if (plan.backend != Backend::ssh || plan.search || plan.ssh.config != nodes.config ||
+  if (!plan.backend().has_fleet || plan.search() || plan.ssh.config != nodes.config ||
       !std::ranges::is_permutation(plan.ssh.nodes, nodes.nodes))
     return;
   const std::vector<BootTarget> targets = plan.targets();
@@ -41,9 +42,9 @@ void BootHistory::learn(const SshSettings& nodes, const RunRecord& run) {
       return each == spelled_out(target, plan, each.kernel);
     });
   }
-  if (plan.verification && plan.night.empty() &&
-      assess_verification(plan, run.history).answer != Answer::inconclusive)
-    add_once(verified_by_hand, plan.verification->usual.kernel);
+  if (plan.verification() && plan.night.empty() &&
+      Verifier(plan, *plan.verification()).assess(run.history).answer != Answer::inconclusive)
+    add_once(verified_by_hand, plan.listed_targets.at(kUsual).kernel);
 }
 
 BootHistory read_boot_history(const SshSettings& nodes, const fs::path& store) {
@@ -56,7 +57,7 @@ BootHistory read_boot_history(const SshSettings& nodes, const fs::path& store) {
   return history;
 }
 
-void require_agreed_debs(const Plan& plan, const Schedule& schedule) {
+void require_agreed_debs(const RunPlan& plan, const Schedule& schedule) {
   for (const PlannedKernel& kernel : plan.kernels) {
     for (std::size_t i = 0; i < kernel.deb_sha256s.size(); ++i) {
       if (std::ranges::count(schedule.deb_sha256s, kernel.deb_sha256s[i]) == 0)
@@ -74,7 +75,7 @@ std::vector<std::string> beyond_rescue(const SshSettings& nodes, const std::stri
   return names;
 }
 
-std::map<std::size_t, std::string> too_risky(const Plan& plan, const Unattended& night) {
+std::map<std::size_t, std::string> too_risky(const RunPlan& plan, const Unattended& night) {
   const std::vector<std::string> exposed = beyond_rescue(plan.ssh, night.controller);
   if (!plan.reboots() || exposed.empty() || night.boot_without_power_cycle) return {};
   const BootTarget home = spelled_out({}, plan, night.home_release);
@@ -89,7 +90,7 @@ std::map<std::size_t, std::string> too_risky(const Plan& plan, const Unattended&
         "it has never booted on these nodes, and nothing could cycle the power of {} after an "
         "early hang. Use krepro {} on it while you can reach them, or enable the nightly with "
         "--boot-without-power-cycle",
-        fmt::join(exposed, " or "), plan.verification ? "verify" : "run");
+        fmt::join(exposed, " or "), plan.verification() ? "verify" : "run");
   }
   return reasons;
 }

@@ -2,8 +2,8 @@
 // every guard on the node, and only cutting its power brings it back.
 #pragma once
 
-#include "matrix/journal.hpp"
 #include "nightly/night.hpp"
+#include "planners/runs/run_record.hpp"
 
 namespace krepro {
 
@@ -31,10 +31,10 @@ struct Unattended {
 };
 
 /// Why not to boot each of these of the plan's targets. It is pure, and takes a surveyed plan.
-std::map<std::size_t, std::string> too_risky(const Plan& plan, const Unattended& night);
+std::map<std::size_t, std::string> too_risky(const RunPlan& plan, const Unattended& night);
 
 /// Throws Error if `plan` would install a file that was not there, as it is now, when the user
 /// agreed.
-void require_agreed_debs(const Plan& plan, const Schedule& schedule);
+void require_agreed_debs(const RunPlan& plan, const Schedule& schedule);
 
 }  // namespace krepro

@@ -2,7 +2,7 @@
 // that the history is made from.
 #pragma once
 
-#include "matrix/config_upgrades.hpp"
+#include "matrix/config/config_upgrades.hpp"
 #include "nodes/agent/test.hpp"
 #include "nodes/cluster/cluster.hpp"
 

@@ -1,13 +1,13 @@
 #include "nightly/results.hpp"
 
 #include "base/lists.hpp"
-#include "matrix/node_names.hpp"
-#include "matrix/verdict.hpp"
+#include "matrix/verdicts/node_names.hpp"
+#include "planners/runs/run_result.hpp"
 
 namespace krepro {
 namespace {
 
-NightResult result_of(const CellResult& cell, const Plan& plan) {
+NightResult result_of(const CellResult& cell, const RunPlan& plan) {
   NightResult result{row_name(cell.asked, cell.asked.nccl),
                      from_name<Grade>(name_of(cell.verdict)).value(), cell.reason};
   if (cell.boot && is_mixed(*cell.boot)) {
@@ -21,7 +21,7 @@ NightResult result_of(const CellResult& cell, const Plan& plan) {
   }
   for (const Tally& tally : cell.tallies) {
     if (const auto median = tally.median())
-      result.figures.push_back({tally.tested.name(), *median, tally.unit, tally.better});
+      result.figures.push_back({tally.tested.name(), *median, tally.kind.unit, tally.kind.better});
   }
   return result;
 }

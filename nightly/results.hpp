@@ -1,7 +1,7 @@
 #pragma once
 
-#include "matrix/journal.hpp"
 #include "nightly/night.hpp"
+#include "planners/runs/run_record.hpp"
 
 namespace krepro {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/process.hpp"
-#include "matrix/config_upgrades.hpp"
+#include "matrix/config/config_upgrades.hpp"
 
 namespace krepro {
 

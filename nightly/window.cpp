@@ -31,7 +31,7 @@ std::chrono::seconds length_of(const Window& window) {
 }
 
 std::chrono::seconds time_to_come_home(const Plan& plan) {
-  return plan.backend == Backend::ssh ? plan.ssh.deadline_s + plan.ssh.boot_timeout_s : 5s;
+  return plan.backend().time_to_come_home(plan);
 }
 
 }  // namespace krepro

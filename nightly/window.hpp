@@ -1,7 +1,7 @@
 #pragma once
 
-#include "matrix/config_upgrades.hpp"
-#include "matrix/plan.hpp"
+#include "matrix/config/config_upgrades.hpp"
+#include "matrix/plan/plan.hpp"
 
 namespace krepro {
 

@@ -43,10 +43,10 @@ endfunction()
 set(unit_folders base cli collectors diagnosis matrix nightly nodes planners reports repro)
 if(CMAKE_UNITY_BUILD)
   # From cold, one program is quickest: GoogleTest's headers are most of the time.
-  krepro_test_program(unit_tests FOLDERS ${unit_folders} USES reports RUNS tested_programs)
+  krepro_test_program(unit_tests FOLDERS ${unit_folders} USES nightly RUNS tested_programs)
   # The linker keeps its first copy of each template, and the tests' unoptimised ones are far slower.
   target_link_options(unit_tests PRIVATE
-    LINKER:--whole-archive,$<TARGET_FILE:matrix>,$<TARGET_FILE:reports>,--no-whole-archive)
+    LINKER:--whole-archive,$<TARGET_FILE:matrix>,$<TARGET_FILE:planners>,$<TARGET_FILE:reports>,--no-whole-archive)
   gtest_discover_tests(unit_tests DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit TIMEOUT 600)
 else()
   add_custom_target(unit_tests)
@@ -55,10 +55,10 @@ else()
   endforeach()
   krepro_test_program(repro_tests FOLDERS repro RUNS tested_reproducers)
   foreach(folder matrix nightly planners reports)
-    krepro_test_program(${folder}_tests FOLDERS ${folder} USES reports)
+    krepro_test_program(${folder}_tests FOLDERS ${folder} USES nightly)
   endforeach()
   foreach(folder cli diagnosis nodes)
-    krepro_test_program(${folder}_tests FOLDERS ${folder} USES reports RUNS tested_programs)
+    krepro_test_program(${folder}_tests FOLDERS ${folder} USES nightly RUNS tested_programs)
   endforeach()
   foreach(folder ${unit_folders})
     gtest_discover_tests(${folder}_tests DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit-${folder} TIMEOUT 600)
@@ -95,7 +95,7 @@ add_executable(used-memory stand_ins/used_memory.cpp)
 target_link_libraries(used-memory PRIVATE repro)
 target_link_options(used-memory PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections -s)
 
-krepro_test_program(e2e_tests FOLDERS e2e USES reports RUNS tested_programs)
+krepro_test_program(e2e_tests FOLDERS e2e USES nightly RUNS tested_programs)
 add_dependencies(e2e_tests leak_regions used-memory)
 gtest_discover_tests(e2e_tests TEST_FILTER -*Soak.*:Bisection.* PROPERTIES LABELS e2e TIMEOUT 1800)
 # The longest start first, so that no core waits at the end.
@@ -105,7 +105,7 @@ gtest_discover_tests(e2e_tests TEST_FILTER BisectionSoak.*
   PROPERTIES LABELS soak-bisect TIMEOUT 3600 RESOURCE_LOCK kernel-objects)
 gtest_discover_tests(e2e_tests TEST_FILTER PressureSoak.* PROPERTIES LABELS soak-faults TIMEOUT 1800)
 
-krepro_test_program(pair_tests FOLDERS pair USES reports RUNS tested_programs)
+krepro_test_program(pair_tests FOLDERS pair USES nightly RUNS tested_programs)
 gtest_discover_tests(pair_tests TEST_FILTER Pair.* PROPERTIES LABELS e2e TIMEOUT 1800 COST 1000)
 gtest_discover_tests(pair_tests TEST_FILTER PairSoak* PROPERTIES LABELS soak-faults TIMEOUT 3600)
 gtest_discover_tests(pair_tests TEST_FILTER PairBisection.* PROPERTIES LABELS soak-bisect TIMEOUT 3600)
@@ -113,7 +113,7 @@ gtest_discover_tests(pair_tests TEST_FILTER PairUpgrades.* PROPERTIES LABELS soa
 
 # An object in every build, so that it is compiled and linted; a program only with libFuzzer.
 add_library(fuzzed_parsers OBJECT fuzz/parsers.cpp)
-target_link_libraries(fuzzed_parsers PUBLIC masking matrix PkgConfig::re2)
+target_link_libraries(fuzzed_parsers PUBLIC masking planners PkgConfig::re2)
 if(KREPRO_SANITIZE MATCHES fuzzer)
   add_executable(fuzz-parsers)
   target_link_libraries(fuzz-parsers PRIVATE fuzzed_parsers)

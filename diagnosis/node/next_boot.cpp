@@ -81,9 +81,9 @@ class BootPredictor {
     }
     add(find_missing_arguments(entry, boot_, now_));
     add(find_known_bad_boot(entry, now_));
-    const Kho kho = kho_of(entry);
-    examine_kho(entry.release, kho);
-    return {entry.release, printable(entry.arguments), !boot_.menu, false, kho};
+    const Exposures exposures = predict_exposures(entry);
+    examine_kho(entry.release, exposures.at("kho"));
+    return {entry.release, printable(entry.arguments), !boot_.menu, false, exposures};
   }
 
   void add(const Findings& more) { findings_.insert(findings_.end(), more.begin(), more.end()); }
@@ -93,33 +93,27 @@ class BootPredictor {
     return cmdline && boolean_argument(*cmdline, "kho") == boolean_argument(arguments, "kho");
   }
 
-  Kho kho_of(const MenuEntry& entry) const {
+  Exposures predict_exposures(const MenuEntry& entry) const {
     const auto kernel = std::ranges::find(boot_.kernels, entry.release, &InstalledKernel::release);
     std::optional<std::string> config =
         kernel != boot_.kernels.end() ? kernel->config.value : std::nullopt;
     const bool runs_now = now_.identity.release.value == entry.release;
     if (!config && runs_now) config = now_.kernel_config.value;
-    // A command's output may set kho= too, and the last setting wins.
-    const std::size_t unknown = entry.arguments.rfind(kUnknownOutput);
-    if (unknown != std::string::npos && entry.arguments.find("kho=", unknown) == std::string::npos)
-      return {KhoState::unknown, true, "a drop-in takes arguments from a command"};
-    if (const auto kho = kho_by_settings(config, entry.arguments)) return *kho;
-    if (is_older_version(entry.release, "6.16"))
-      return {KhoState::off, true, "the kernel is older than KHO"};
-    const Kho present = diagnose_kho(now_);
-    if (runs_now && keeps_kho_argument(entry.arguments) && present.state != KhoState::self_disabled)
-      return {present.state, true, "as now: " + present.evidence};
-    return {KhoState::unknown, true, "there is no /boot/config-" + entry.release};
+    Exposures exposures;
+    for (const Regression& each : known_regressions())
+      exposures[each.id] = each.predict({entry.release, entry.arguments, config, now_});
+    return exposures;
   }
 
-  void examine_kho(const std::string& release, const Kho& kho) {
-    if (kho.state == KhoState::unknown)
+  void examine_kho(const std::string& release, const Exposure& kho) {
+    if (kho.state == FeatureState::unknown)
       findings_.push_back(
           make_finding(FindingId::undetermined, "KHO after a restart: " + kho.evidence));
-    const Kho present = diagnose_kho(now_);
+    const Exposure present = observe_regressions(now_).at("kho");
     const bool lends_no_scratch = now_.identity.release.value == release &&
-                                  present.state == KhoState::on && present.lent_kib == 0;
-    if (kho.state != KhoState::on || lends_no_scratch) return;
+                                  present.state == FeatureState::on &&
+                                  present.figure("lent_kib") == 0;
+    if (kho.state != FeatureState::on || lends_no_scratch) return;
     findings_.push_back(
         make_finding(FindingId::kho_next_boot,
                      fmt::format("{}{}: {}", release, boot_.menu ? "" : ", inferred", kho.evidence),
@@ -142,7 +136,8 @@ class BootPredictor {
     const GrubMenu other_menu = menu_from(boot_.settings_otherwise);
     const MenuEntry other = choose_entry(other_menu, other_menu.default_entry).entry;
     if (other.release != next.release ||
-        (kho_of(other).state != next.kho.state && !keeps_kho_argument(next.arguments)))
+        (predict_exposures(other).at("kho").state != next.exposures.at("kho").state &&
+         !keeps_kho_argument(next.arguments)))
       doubt("it depends on a condition in GRUB's settings");
   }
 

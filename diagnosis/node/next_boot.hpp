@@ -3,7 +3,7 @@
 
 #include "collectors/boot/boot_setup.hpp"
 #include "diagnosis/findings/finding.hpp"
-#include "diagnosis/regressions/kho.hpp"
+#include "diagnosis/regressions/regression.hpp"
 
 namespace krepro {
 
@@ -12,9 +12,9 @@ struct NextBoot {
   std::string arguments{};
   bool inferred = false;  ///< from the settings, since grub.cfg cannot be read
   bool is_once = false;
-  Kho kho{};
+  Exposures exposures{};
 };
-BOOST_DESCRIBE_STRUCT(NextBoot, (), (release, arguments, inferred, is_once, kho))
+BOOST_DESCRIBE_STRUCT(NextBoot, (), (release, arguments, inferred, is_once))
 
 /// Adds to `findings` what is wrong with it.
 NextBoot predict_next_boot(const BootSetup& boot, const NodeState& now, Findings& findings);

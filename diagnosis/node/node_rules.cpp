@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "diagnosis/fabric/fabric_rules.hpp"
 #include "diagnosis/findings/catalogue.hpp"
 #include "diagnosis/logs/log_reader.hpp"
-#include "diagnosis/node/fabric_rules.hpp"
-#include "diagnosis/regressions/kho.hpp"
+#include "diagnosis/regressions/regression.hpp"
 
 namespace krepro {
 namespace {
@@ -20,16 +20,6 @@ struct Subject {
     return static_cast<std::uint64_t>(*kib) * kKiB;
   }
 };
-
-std::optional<Finding> kho_rule(const Subject& subject) {
-  const Kho kho = diagnose_kho(subject.node);
-  if (kho.state == KhoState::on && kho.lent_kib != 0)
-    return make_finding(FindingId::kho_active, kho.evidence,
-                        kho.inferred ? Severity::warning : Severity::fault);
-  if (kho.state == KhoState::self_disabled)
-    return make_finding(FindingId::kho_disabled, kho.evidence);
-  return std::nullopt;
-}
 
 /// CMA is handed out once it is over half of free memory, so a pool matters from twice its size.
 std::optional<Finding> cma_pool_rule(const Subject& subject) {
@@ -88,8 +78,10 @@ Findings diagnose_state(const NodeState& node, double floor_percent) {
   const auto total = static_cast<double>(node.snapshot.memory.kib("MemTotal").value_or(0)) * kKiB;
   const Subject subject{node, static_cast<std::uint64_t>(total * floor_percent / 100)};
   Findings findings;
-  for (const auto rule : {kho_rule, cma_pool_rule, memlock_rule, rdma_device_rule, idle_rule,
-                          kernel_log_rule, idle_states_rule}) {
+  for (const Regression& each : known_regressions())
+    merge_findings(findings, each.diagnose(each.observe(node)));
+  for (const auto rule : {cma_pool_rule, memlock_rule, rdma_device_rule, idle_rule, kernel_log_rule,
+                          idle_states_rule}) {
     if (const auto finding = rule(subject)) merge_findings(findings, {*finding});
   }
   merge_findings(findings, diagnose_ports(node));

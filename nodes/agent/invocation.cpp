@@ -34,7 +34,7 @@ Invocation invoke(const TestSpec& spec, const fs::path& programs, std::optional<
   std::vector<std::string> words = spec.command();
   const fs::path program = programs / words.front();
   words.emplace_back("--steps");
-  if (spec.is_ranked()) {
+  if (spec.kind.is_ranked) {
     words.insert(words.end(), {fmt::format("--rank={}", place.rank),
                                fmt::format("--ranks={}", place.ranks), "--master=" + place.master});
   }

@@ -46,7 +46,7 @@ class Supervisor {
     switch (event.event) {
       case EventKind::stage:
         stage_ = event.stage;
-        if (spec_.is_ranked()) send_(Alive{});
+        if (spec_.kind.is_ranked) send_(Alive{});
         return;
       case EventKind::file:
         send_(TrialFile{std::move(event.name), std::move(event.text)});
@@ -135,7 +135,7 @@ class Supervisor {
   const TestHost& host_;
   KernelLog& log_;
   const std::function<void(const Reply&)>& send_;
-  std::vector<Case> cases_ = spec_.cases();
+  std::vector<Case> cases_ = spec_.cases;
   std::chrono::microseconds trial_began_ = time_since_boot();
   Invocation invocation_;
   Child child_;

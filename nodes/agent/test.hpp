@@ -12,16 +12,12 @@
 
 namespace krepro {
 
-BOOST_DEFINE_ENUM_CLASS(TestKind, reg_mr, allreduce, graph, fabric, custom)
 BOOST_DEFINE_ENUM_CLASS(BufferKind, plain, held, cuda_host_alloc, cuda_host_register, cuda_malloc)
 BOOST_DEFINE_ENUM_CLASS(PressureKind, none, ballast, cuda)
-BOOST_DEFINE_ENUM_CLASS(Transport, rdma, sockets)
+
 BOOST_DEFINE_ENUM_CLASS(Better, higher, lower)
 
 inline bool needs_cuda(BufferKind kind) { return kind >= BufferKind::cuda_host_alloc; }
-inline bool runs_nccl(TestKind kind) {
-  return kind == TestKind::allreduce || kind == TestKind::graph;
-}
 
 struct BufferSize {
   std::uint64_t bytes = kMiB;
@@ -32,72 +28,51 @@ struct BufferSize {
 };
 BOOST_DESCRIBE_STRUCT(BufferSize, (), (bytes, nccl))
 
+constexpr const char* kRegMr = "reg-mr";
+constexpr const char* kOwnTest = "custom";          ///< any [[test]] of the user's
+constexpr std::chrono::seconds kUsualTimeout{120};  ///< for each stage of each trial
+
+/// What a test's result means. A control can only withhold a pass. With `by_buffer`, a plain buffer
+/// is the control, and the others decide.
+BOOST_DEFINE_ENUM_CLASS(TestRole, deciding, control, by_buffer)
+
+/// All that verdicts and reports know of a kind of test. matrix/plan/test_table.cpp lists them.
+struct TestKind {
+  std::string id;
+  TestRole role;  ///< with no default, so that each row has to say
+  std::string program = id;
+  std::string libraries{};    ///< for its build line
+  std::string heading{};      ///< of its column, if that is not its id
+  std::string needs{};        ///< on a machine that is to run it
+  std::string tool{};         ///< a program that it starts, which guests are given too
+  bool is_ranked = true;      ///< its nodes take each trial together
+  bool uses_nccl = false;     ///< it runs once for each NCCL, and decides only on a GPU
+  bool checks_links = false;  ///< it tests the node's own ports: never wrapped, and may be absent
+  std::string unit{};         ///< of its measurement
+  Better better = Better::higher;
+};
+BOOST_DESCRIBE_STRUCT(TestKind, (),
+                      (id, role, program, libraries, heading, needs, tool, is_ranked, uses_nccl,
+                       checks_links, unit, better))
+
 /// What one batch of trials tests.
 struct Case {
   BufferKind buffer = BufferKind::plain;  ///< of reg-mr alone
   BufferSize size{};
   PressureKind pressure = PressureKind::none;
-  TestKind test = TestKind::reg_mr;
-  std::string variant{};  ///< graph's cold or warm, or the name of a user's test
+  std::string test = kRegMr;  ///< its kind's id
+  std::string variant{};      ///< graph's cold or warm, or the name of a user's test
 
+  bool is_reg_mr() const { return test == kRegMr; }
+  bool is_own() const { return test == kOwnTest; }
   /// As the reproducer prints it.
   std::string batch_name() const;
   /// What all of one test's cases share: its kind, or the name that the user gave it.
-  std::string test_name() const { return test == TestKind::custom ? variant : name_of(test); }
+  std::string test_name() const { return is_own() ? variant : test; }
   std::string name() const;
   bool operator==(const Case&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Case, (), (buffer, size, pressure, test, variant))
-
-/// A batch for each buffer and size, on each node by itself.
-struct RegMrTest {
-  static constexpr const char* kTag = "reg-mr";
-  std::vector<BufferKind> buffers{BufferKind::plain, BufferKind::held, BufferKind::cuda_host_alloc,
-                                  BufferKind::cuda_host_register, BufferKind::cuda_malloc};
-  std::vector<BufferSize> sizes{BufferSize{}};
-  int trials = 20;
-  std::string device;                   ///< empty: the first with a live port
-  std::chrono::seconds timeout_s{120};  ///< here and below, for each stage of each trial
-};
-BOOST_DESCRIBE_STRUCT(RegMrTest, (), (buffers, sizes, trials, device, timeout_s))
-
-struct NcclTest {
-  static constexpr const char* kTag = "nccl";
-  TestKind program = TestKind::allreduce;
-  std::uint64_t size_bytes = kMiB;
-  std::uint64_t bandwidth_bytes = 256 * kMiB;  ///< zero to measure none
-  Transport transport = Transport::rdma;
-  int trials = 5;
-  std::chrono::seconds timeout_s{120};
-};
-BOOST_DESCRIBE_STRUCT(NcclTest, (),
-                      (program, size_bytes, bandwidth_bytes, transport, trials, timeout_s))
-
-struct FabricTest {
-  static constexpr const char* kTag = "fabric";
-  std::uint64_t size_bytes = kGiB;
-  int trials = 1;
-  std::chrono::seconds timeout_s{120};
-};
-BOOST_DESCRIBE_STRUCT(FabricTest, (), (size_bytes, trials, timeout_s))
-
-struct CustomTest {
-  static constexpr const char* kTag = "custom";
-  std::string name{};
-  std::string command{};                       ///< for sh -c
-  std::optional<std::size_t> node = 0;         ///< none for all
-  PressureKind pressure = PressureKind::none;  ///< a workload brings its own
-  bool wrapped = true;
-  std::string fail_pattern{};
-  std::string measure{};  ///< a pattern whose one group is a number
-  std::string unit{};
-  Better better = Better::higher;
-  int trials = 1;
-  std::chrono::seconds timeout_s{600};
-};
-BOOST_DESCRIBE_STRUCT(CustomTest, (),
-                      (name, command, node, pressure, wrapped, fail_pattern, measure, unit, better,
-                       trials, timeout_s))
 
 /// What a cluster adds for each of its nodes.
 struct Placement {
@@ -117,10 +92,21 @@ constexpr std::string_view kSystemNccl = "system";
 /// "2.30.7", as against a path.
 bool is_nccl_version(std::string_view name);
 
+/// `--name=value`, for a test's program.
+struct TestOption {
+  std::string name, value;
+};
+BOOST_DESCRIBE_STRUCT(TestOption, (), (name, value))
+
 /// One start of a reproducer.
 struct TestSpec {
   static constexpr const char* kTag = "test";
-  std::variant<RegMrTest, NcclTest, FabricTest, CustomTest> test{};
+  TestKind kind{};
+  std::vector<Case> cases{};  ///< in the order that they run
+  std::vector<TestOption> options{};
+  int trials = 1;
+  std::chrono::seconds timeout_s = kUsualTimeout;
+  std::optional<std::size_t> node{};  ///< the only one that takes part; none for all
   PressureKind pressure = PressureKind::ballast;
   double floor_percent = 8;
   std::string nccl{};  ///< as the matrix names it; empty if it has no such axis, or none is used
@@ -128,25 +114,18 @@ struct TestSpec {
   Environment environment{};
   Placement placement{};
 
-  TestKind kind() const;
-  int trials() const;
+  /// Empty if it is not given.
+  std::string option(std::string_view name) const;
   bool is_wrapped() const { return !wrap.empty(); }
-
-  /// True if its nodes take each trial together.
-  bool is_ranked() const { return kind() != TestKind::reg_mr; }
   /// Which of `count` nodes take part, by rank.
   std::vector<std::size_t> nodes(std::size_t count) const;
-
   /// After which the reproducer is taken for hung. One with ranks keeps its own time first.
   std::chrono::seconds longest_silence() const;
-
-  /// In the order that they run.
-  std::vector<Case> cases() const;
-
   /// The program and its options, bar its placement: what a person types to run the same test.
   std::vector<std::string> command() const;
 };
 BOOST_DESCRIBE_STRUCT(TestSpec, (),
-                      (test, pressure, floor_percent, nccl, wrap, environment, placement))
+                      (kind, cases, options, trials, timeout_s, node, pressure, floor_percent, nccl,
+                       wrap, environment, placement))
 
 }  // namespace krepro

@@ -23,7 +23,7 @@ std::vector<TestRun> Cluster::run_test(const TestSpec& spec, const fs::path& log
   Placement& place = placed.placement;
   place.ranks = taking_part.size();
 
-  if (spec.is_ranked() && place.ranks > 1) {
+  if (spec.kind.is_ranked && place.ranks > 1) {
     const std::optional<std::string> master = first_address();
     if (!master) {
       for (TestRun& run : runs)

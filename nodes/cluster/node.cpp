@@ -65,7 +65,8 @@ BugReport Node::bug_report(const BugReportRequest& request) {
 }
 
 TestRun Node::run_test(const TestSpec& spec, const fs::path& folder) {
-  const int silent_stages = spec.is_ranked() ? 1 : 3;  // reg-mr's pass with no word from the agent
+  const int silent_stages =
+      spec.kind.is_ranked ? 1 : 3;  // reg-mr's pass with no word from the agent
   TestRun run(spec);
   carrier_.send(to_line(spec));
   try {

@@ -46,7 +46,7 @@ BOOST_DESCRIBE_STRUCT(BatchSnapshot, (), (tested, moment, snapshot))
 /// Assembles the agent's replies. It is whole at every point, in case the node dies.
 class TestRun {
  public:
-  explicit TestRun(const TestSpec& spec) : cases_(spec.cases()) {}
+  explicit TestRun(const TestSpec& spec) : cases_(spec.cases) {}
 
   /// True once the test has ended. Throws if `reply` has no place here.
   bool take(Reply reply);

@@ -68,10 +68,20 @@ class CommandCluster : public Cluster {
   std::string candidate_, last_words_;
 };
 
+class CommandBackend : public Backend {
+ public:
+  CommandBackend() : Backend({.has_agents = false, .chains_boots = true}) {}
+
+  Clusters prepare(const NodeSettings& settings, const ClusterJob&) const override {
+    return {[commands = settings.commands] { return std::make_unique<CommandCluster>(commands); }};
+  }
+};
+
 }  // namespace
 
-std::unique_ptr<Cluster> make_command_cluster(UserCommands commands) {
-  return std::make_unique<CommandCluster>(std::move(commands));
+const Backend& command_backend() {
+  static const CommandBackend backend;
+  return backend;
 }
 
 }  // namespace krepro

@@ -1,5 +1,7 @@
 #include "nodes/local/local_cluster.hpp"
 
+#include "base/error.hpp"
+#include "collectors/identity.hpp"
 #include "nodes/cluster/architecture.hpp"
 #include "nodes/cluster/nccl_wheel.hpp"
 #include "nodes/ssh/host.hpp"
@@ -21,7 +23,40 @@ class LocalNode : public Node {
   }
 };
 
+class LocalBackend : public Backend {
+ public:
+  LocalBackend() : Backend({.is_this_machine = true}) {}
+
+  PlannedKernel plan_kernel(const std::string& name, const fs::path&) const override {
+    const std::string running = collect_identity(Root()).release.value.value_or("");
+    if (name == running) return {name};
+    throw Error(fmt::format("this machine runs {}, and is never rebooted into '{}'", running, name),
+                kUseOtherNodes);
+  }
+
+  void check_cmdline(const std::string& edit) const override {
+    if (trim(edit).empty()) return;
+    throw Error(fmt::format("this machine is never rebooted, so it cannot take '{}'", edit),
+                kUseOtherNodes);
+  }
+
+  Clusters prepare(const NodeSettings&, const ClusterJob& job) const override {
+    programs_for(job);
+    for (const std::string& version : job.nccl_versions) fetch_nccl(local_nccl(version));
+    return {[programs = job.programs] { return std::make_unique<LocalCluster>(programs); }};
+  }
+
+ private:
+  static constexpr const char* kUseOtherNodes =
+      "Boot it in a guest with --qemu IMAGE, or name your machines in 'nodes'";
+};
+
 }  // namespace
+
+const Backend& local_backend() {
+  static const LocalBackend backend;
+  return backend;
+}
 
 NcclRelease local_nccl(const std::string& version) {
   return {version, guest_architecture().name,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nodes/cluster/cluster.hpp"
+#include "nodes/cluster/backend.hpp"
 #include "nodes/cluster/nccl_wheel.hpp"
 
 namespace krepro {
@@ -24,5 +24,7 @@ class LocalCluster : public Cluster {
 
   fs::path programs_;
 };
+
+const Backend& local_backend();
 
 }  // namespace krepro

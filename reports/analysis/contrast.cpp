@@ -44,7 +44,8 @@ Contrast contrast_of_search(const RunResult& run) {
   }
   if (pair.bad == nullptr || pair.good == nullptr) return {pair.bad};
   pair.axes = differing_axes(*pair.bad, *pair.good);
-  pair.good_is_older = !search.finds_fix && run.header.plan.search.value().over != SearchOver::why;
+  pair.good_is_older =
+      !search.finds_fix && std::get<Search>(run.header.plan.goal).over != SearchOver::why;
   return pair;
 }
 

@@ -1,7 +1,7 @@
 // The failing cell that a report is about, and the passing cell that is most like it.
 #pragma once
 
-#include "matrix/verdict.hpp"
+#include "planners/runs/run_result.hpp"
 
 namespace krepro {
 

@@ -159,8 +159,10 @@ Differences find_differences(const RunResult& run, const Contrast& contrast, con
   compare(Area::boot_argument, arguments_of(*contrast.good), arguments_of(*contrast.bad), found);
   compare(Area::version, versions_of(*contrast.good, good), versions_of(*contrast.bad, bad), found);
   compare(Area::package, packages_of(good), packages_of(bad), found);
-  compare(Area::state, {{"KHO", name_of(before->kho.state)}}, {{"KHO", name_of(after->kho.state)}},
-          found);
+  for (const Regression& each : known_regressions()) {
+    compare(Area::state, {{each.label, name_of(exposure_to(each, before->exposures).state)}},
+            {{each.label, name_of(exposure_to(each, after->exposures).state)}}, found);
+  }
   compare_figures(
       Area::state, pools_of(*before), pools_of(*after),
       [](std::int64_t kib) { return brief_size(static_cast<std::uint64_t>(kib) * kKiB); }, found);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "matrix/run_store.hpp"
+#include "planners/runs/run_store.hpp"
 
 namespace krepro {
 

@@ -45,8 +45,10 @@ void write_archive(const Staging& staging, const Account& account, const std::st
     add("config-diff.txt", config_diff(account.differences));
   for (const Post& post : write_posts(account)) add("posts/" + post.file, post.text);
   std::string script = "#!/bin/sh\nset -e\ncd \"$(dirname \"$0\")\"\n";
-  for (const TestKind program : account.run.header.plan.built_in)
-    script += build_line(program) + '\n';
+  for (const TestSpec& test : account.run.header.plan.tests()) {
+    if (test.kind.id != kOwnTest && !contains(script, build_line(test.kind)))
+      script += build_line(test.kind) + '\n';
+  }
   add("repro/build.sh", script, true);
   for (const fs::path& name : staging.files()) {
     if (!is_bug_report(name)) add(name, read_file(staging.folder().path / name));

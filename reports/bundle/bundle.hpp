@@ -1,6 +1,6 @@
 #pragma once
 
-#include "matrix/verdict.hpp"
+#include "planners/runs/run_result.hpp"
 #include "reports/bundle/staging.hpp"
 #include "reports/render/overview.hpp"
 

@@ -130,7 +130,7 @@ void write_enclosures(const Staging& staging, const Account& account, const fs::
   }
   write_rank_logs(staging, account, folder);
   for (const Tally* failing : failures_by_test(account.subject())) {
-    const std::string source = source_file(failing->tested.test);
+    const std::string source = fs::path(source_file(failing->kind)).filename();
     std::set<fs::path> seen;
     const std::string text = with_includes(staging.folder().reproducer_source(), source, seen);
     if (!text.empty()) write_private_file(folder / (source + ".txt"), text);

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "matrix/node_names.hpp"
+#include "matrix/verdicts/node_names.hpp"
 #include "reports/render/cell_report.hpp"
 #include "reports/render/overview.hpp"
 #include "reports/render/reproduce.hpp"
@@ -30,7 +30,7 @@ struct Story {
   std::string title() const { return value_on(Axis::kernel, bad) + ": " + symptom_of(bad); }
 
   Document summary() const {
-    const bool is_lab = run.header.plan.backend == Backend::qemu;
+    const bool is_lab = run.header.plan.backend().has_guests;
     return Document{account.summary} +
            line((is_lab ? "This ran in QEMU guests with Soft-RoCE, not on a DGX Spark. " : "") +
                 account.provenance());
@@ -133,7 +133,7 @@ Form launchpad(const Story& story) {
       {{"Source package", or_gap(source, "dpkg-query -W -f '${source:Package}' " + image)},
        {"Summary", clip(story.title(), 255)},
        {"Further information", Document{Heading{"[ Impact ]"}} + story.summary() + story.errors() +
-                                   Document{Heading{"[ Test Plan ]"}} + story.steps() +
+                                   Document{Heading{"[ Test RunPlan ]"}} + story.steps() +
                                    Document{Heading{"[ Other Info ]"}} + story.platform() +
                                    story.matrix() + story.account.differences.describe()},
        {"Tags", is_regression ? gap("regression-update if the bad kernel came from -updates, "

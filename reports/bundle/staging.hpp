@@ -2,7 +2,7 @@
 // Nothing can reach a report but through it, and text is masked before any form escapes it.
 #pragma once
 
-#include "matrix/run_store.hpp"
+#include "planners/runs/run_store.hpp"
 #include "reports/text/document.hpp"
 
 namespace krepro {

@@ -10,9 +10,20 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-std::string describe_kho(const Kho& kho) {
-  return name_of(kho.state) +
-         (kho.inferred && kho.state != KhoState::unknown ? " (by its settings)" : "");
+std::string describe_exposure(const Exposure& exposure) {
+  return name_of(exposure.state) +
+         (exposure.inferred && exposure.state != FeatureState::unknown ? " (by its settings)" : "");
+}
+
+/// A member for each known regression, with its figures beside its state.
+Json exposures_json(const Exposures& exposures) {
+  Json all = Json::object();
+  for (const Regression& each : known_regressions()) {
+    const Exposure exposure = exposure_to(each, exposures);
+    (all[each.id] = exposure).erase("figures");
+    all[each.id].update(Json(exposure.figures));
+  }
+  return all;
 }
 
 std::string memlock_text(const CheckedNode& node) {
@@ -92,13 +103,11 @@ Lines ports(const CheckedNode& node) {
 
 Table side_by_side(const std::vector<CheckedNode>& nodes) {
   using Node = const CheckedNode&;
-  const std::vector<std::pair<const char*, std::function<Lines(Node)>>> rows = {
+  std::vector<std::pair<std::string, std::function<Lines(Node)>>> rows = {
       {"kernel",
        [](Node node) { return Lines{node.state.identity.release.value.value_or("unknown")}; }},
-      {"KHO now", [](Node node) { return Lines{describe_kho(node.kho)}; }},
       {"next restart", next_kernel},
       {"  arguments", next_arguments},
-      {"  KHO then", [](Node node) { return Lines{name_of(node.next_boot.kho.state)}; }},
       {"driver",
        [](Node node) {
          return Lines{node.packages.driver.empty() ? "none" : node.packages.driver};
@@ -109,6 +118,16 @@ Table side_by_side(const std::vector<CheckedNode>& nodes) {
       {"  forgotten", forgotten},
       {"memlock", [](Node node) { return Lines{memlock_text(node)}; }},
       {"live ports", ports}};
+  for (const Regression& each : known_regressions()) {
+    rows.emplace(std::ranges::find(rows, "next restart", &decltype(rows)::value_type::first),
+                 each.label + " now", [&](Node node) {
+                   return Lines{describe_exposure(exposure_to(each, node.exposures))};
+                 });
+    rows.emplace(std::ranges::find(rows, "driver", &decltype(rows)::value_type::first),
+                 "  " + each.label + " then", [&](Node node) {
+                   return Lines{name_of(exposure_to(each, node.next_boot.exposures).state)};
+                 });
+  }
   Table table = {{""}};
   for (Node node : nodes)
     table[0].push_back(node.name + (node.unreachable.empty() ? "" : " (not reached)"));
@@ -128,7 +147,15 @@ Table side_by_side(const std::vector<CheckedNode>& nodes) {
 
 std::string render_checkup(const Checkup& checkup, bool colour) {
   const Health health = checkup.health();
-  std::string lead = "KHO is off now and after a restart, and nothing else is amiss.";
+  std::string lead = "Nothing is amiss.";
+  for (const Regression& each : known_regressions()) {
+    const auto is_off = [&](const CheckedNode& node) {
+      return exposure_to(each, node.exposures).state == FeatureState::off &&
+             exposure_to(each, node.next_boot.exposures).state == FeatureState::off;
+    };
+    if (std::ranges::all_of(checkup.nodes, is_off))
+      lead = each.label + " is off now and after a restart, and nothing else is amiss.";
+  }
   for (const NodeFinding& finding : checkup.findings) {
     if (health == Health::clear ||
         (health == Health::unknown && finding.id != FindingId::undetermined))
@@ -158,11 +185,13 @@ std::string render_checkup_json(const Checkup& checkup) {
                              {"reached", node.unreachable.empty()},
                              {"release", node.state.identity.release.value},
                              {"cmdline", node.state.identity.cmdline.value},
-                             {"kho", node.kho},
+
                              {"next_boot", node.next_boot},
                              {"packages", node.packages},
                              {"memlock", node.state.snapshot.memlock.value},
                              {"ports", node.ports}});
+    json["nodes"].back().update(exposures_json(node.exposures));
+    json["nodes"].back()["next_boot"].update(exposures_json(node.next_boot.exposures));
   }
   return dump_json(json, 2) + '\n';
 }

@@ -17,7 +17,8 @@ std::string in_lower_case(std::string_view text) { return boost::to_lower_copy(s
 
 bool is_enumerator(const std::string& key, const std::string& value) {
   static const RE2 kKeys(
-      "type|id|outcome|buffers?|pressures?|test|kind|state|severity|backend|built_in|program|"
+      "type|id|outcome|buffers?|pressures?|test|kind|state|severity|backend|backend_id|role|built_"
+      "in|program|"
       "transport|reached|better|stage|moment|accelerator");
   static const RE2 kWord("[a-z-]+");
   return RE2::FullMatch(key, kKeys) && RE2::FullMatch(value, kWord);

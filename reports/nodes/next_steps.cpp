@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "matrix/run_store.hpp"
+#include "planners/runs/run_store.hpp"
 #include "reports/text/next_line.hpp"
 
 namespace krepro {
@@ -76,7 +76,7 @@ std::string next_after_logs_alone() {
 
 std::string next_after_setup(const SshSettings& ssh) {
   Argv words = run_on(ssh);
-  words.insert(words.end(), {"--cmdline=-kho", "--plan"});
+  words.insert(words.end(), {"--cmdline=" + edit_to_unmitigate(), "--plan"});
   return next_krepro(words, "shows a trial boot, and changes nothing");
 }
 
@@ -87,16 +87,16 @@ std::string next_after_holds(HoldAction action, const SshSettings& ssh) {
 }
 
 std::string next_after_run(const RunResult& result, const fs::path& folder) {
-  const Plan& plan = result.header.plan;
-  if (plan.verification && plan.backend == Backend::ssh && result.verdict == Verdict::pass) {
+  const RunPlan& plan = result.header.plan;
+  if (plan.verification() && plan.backend().has_fleet && result.verdict == Verdict::pass) {
     Argv words = {"verify", "--from", folder, "--lift-holds"};
-    if (plan.verification->accept_mitigation) words.emplace_back("--accept-mitigation");
+    if (plan.verification()->accept_mitigation) words.emplace_back("--accept-mitigation");
     return next_krepro(words);
   }
-  if (plan.search && plan.search->over == SearchOver::kernel && !plan.search->find_fix &&
+  if (plan.search() && plan.search()->over == SearchOver::kernel && !plan.search()->find_fix &&
       !result.search.value().culprits.empty())
     return ask_why_after(folder);
-  if (plan.backend == Backend::local &&
+  if (plan.backend().is_this_machine &&
       has_finding(result.cells.front().findings, FindingId::no_rdma_device)) {
     const std::optional<fs::path> dev = dev_script();
     return dev ? next_line({{dev->string(), "demo"}})
@@ -121,12 +121,12 @@ std::string next_after_status(const std::optional<RunStatus>& run,
   return next_krepro({run->work_remains ? "resume" : "report", run->folder});
 }
 
-std::string next_after_nights(bool is_enabled, const std::optional<Schedule>& schedule) {
+std::string next_after_nights(bool is_enabled, const std::string& matrix,
+                              const NightlySettings& settings) {
   if (is_enabled) return next_krepro({"nightly", "log"});
-  if (!schedule || !fs::exists(schedule->matrix))
-    return next_krepro({"nightly", "enable", "--help"});
-  const NightlySettings& settings = schedule->settings;
-  Argv words = {"nightly", "enable", schedule->matrix, "--window",
+  if (!fs::exists(matrix)) return next_krepro({"nightly", "enable", "--help"});
+
+  Argv words = {"nightly", "enable", matrix, "--window",
                 time_of_day(settings.window.opens_s) + '-' + time_of_day(settings.window.closes_s)};
   if (!settings.notify.empty()) words.insert(words.end(), {"--notify", settings.notify});
   if (settings.boot_without_power_cycle) words.emplace_back("--boot-without-power-cycle");

@@ -1,7 +1,7 @@
 // What each command suggests next, by the state that it ends in. Each is a whole line, or empty.
 #pragma once
 
-#include "nightly/night.hpp"
+#include "matrix/config/config_upgrades.hpp"
 #include "reports/nodes/status.hpp"
 
 namespace krepro {
@@ -22,7 +22,8 @@ std::string next_after_reboot(const SshSettings& ssh);
 std::string next_after_status(const std::optional<RunStatus>& run,
                               const std::vector<NodeStatus>& nodes, const SshSettings& ssh);
 
-/// `schedule` is that of the latest night.
-std::string next_after_nights(bool is_enabled, const std::optional<Schedule>& schedule);
+/// `matrix` and `settings` are those of the latest night, if there has been one.
+std::string next_after_nights(bool is_enabled, const std::string& matrix,
+                              const NightlySettings& settings);
 
 }  // namespace krepro

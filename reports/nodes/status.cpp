@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "base/json.hpp"
-#include "matrix/planner.hpp"
+#include "planners/runs/run_plan.hpp"
 #include "reports/render/overview.hpp"
 
 namespace krepro {
@@ -78,26 +78,27 @@ std::string render_status_json(const std::optional<RunStatus>& run,
   return dump_json(json, 2) + '\n';
 }
 
-std::string render_preview(const Plan& plan, const Preview& preview) {
+std::string render_preview(const RunPlan& plan, const Preview& preview) {
   if (!plan.reboots()) return render_cautions(preview);
   // As owners have timed a Spark.
   constexpr std::size_t kSecondsABoot = 120, kSecondsATrial = 10, kSecondsADriver = 300;
   // A search takes two boots or more for each halving, and more if the failure is rare.
   const std::size_t trials =
-      plan.search ? 3 + 2 * static_cast<std::size_t>(std::bit_width(plan.search->candidates.size()))
-                  : visits_left(plan, History());
+      plan.search()
+          ? 3 + 2 * static_cast<std::size_t>(std::bit_width(plan.search()->candidates.size()))
+          : boots_left(plan, History());
   std::size_t seconds = (trials + preview.to_prove.size() + 1) * kSecondsABoot;
   for (const TestSpec& test : plan.tests()) {
     seconds +=
         trials * kSecondsATrial *
-        (test.is_ranked() ? test.cases().size() * static_cast<std::size_t>(test.trials()) : 2);
+        (test.kind.is_ranked ? test.cases.size() * static_cast<std::size_t>(test.trials) : 2);
   }
   for (const std::string& driver : plan.drivers)
     seconds += driver.empty() || driver == plan.home_driver ? 0 : kSecondsADriver;
 
   std::vector<std::string> lines = {fmt::format(
       "The nodes reboot together: {}, then home to {}. That takes about {} minutes.",
-      (plan.search || plan.verification ? "perhaps " : "") + count_of(trials, "trial boot"),
+      (plan.search() || plan.verification() ? "perhaps " : "") + count_of(trials, "trial boot"),
       preview.home_release, seconds / 60)};
   if (!preview.to_prove.empty() && plan.node_count() > 1)
     lines.push_back(

@@ -1,8 +1,8 @@
 // Where real machines are, and what is about to be done to them.
 #pragma once
 
-#include "matrix/preflight.hpp"
-#include "matrix/verdict.hpp"
+#include "planners/controller/preflight.hpp"
+#include "planners/runs/run_result.hpp"
 
 namespace krepro {
 
@@ -21,6 +21,6 @@ std::string render_status_json(const std::optional<RunStatus>& run,
                                const std::vector<NodeStatus>& nodes);
 
 /// The reboots, the packages, the time and the way back. It follows render_plan.
-std::string render_preview(const Plan& plan, const Preview& preview);
+std::string render_preview(const RunPlan& plan, const Preview& preview);
 
 }  // namespace krepro

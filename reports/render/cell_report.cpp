@@ -15,14 +15,18 @@ Table identity_table(const Observed& node, std::size_t rank) {
     return reading.value.value_or("unavailable: " + reading.unavailable);
   };
   const Identity& identity = node.identity;
-  return {{fmt::format("Node {}", rank), "As observed"},
-          {"Kernel", shown(identity.version)},
-          {"Package version", shown(identity.package_version)},
-          {"Build id", shown(identity.build_id)},
-          {"Command line", shown(identity.cmdline)},
-          {"OS", shown(identity.os) + ", " + shown(identity.architecture)},
-          {"NVIDIA driver", shown(identity.driver)},
-          {"KHO", name_of(node.kho.state) + ": " + node.kho.evidence}};
+  Table table = {{fmt::format("Node {}", rank), "As observed"},
+                 {"Kernel", shown(identity.version)},
+                 {"Package version", shown(identity.package_version)},
+                 {"Build id", shown(identity.build_id)},
+                 {"Command line", shown(identity.cmdline)},
+                 {"OS", shown(identity.os) + ", " + shown(identity.architecture)},
+                 {"NVIDIA driver", shown(identity.driver)}};
+  for (const Regression& each : known_regressions()) {
+    const Exposure exposure = exposure_to(each, node.exposures);
+    table.push_back({each.label, name_of(exposure.state) + ": " + exposure.evidence});
+  }
+  return table;
 }
 
 Table tally_table(const CellResult& cell) {

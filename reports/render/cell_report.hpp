@@ -1,6 +1,6 @@
 #pragma once
 
-#include "matrix/verdict.hpp"
+#include "planners/runs/run_result.hpp"
 #include "reports/text/document.hpp"
 
 namespace krepro {

@@ -19,9 +19,12 @@ Json node_json(const Observed& node) {
     json[member.name] = reading.value;
     if (!reading.value) unavailable[member.name] = reading.unavailable;
   });
-  json["kho"] = node.kho.state;
-  json["kho_inferred"] = node.kho.inferred;
-  json["kho_evidence"] = node.kho.evidence;
+  for (const Regression& each : known_regressions()) {
+    const Exposure exposure = exposure_to(each, node.exposures);
+    json[each.id] = exposure.state;
+    json[each.id + "_inferred"] = exposure.inferred;
+    json[each.id + "_evidence"] = exposure.evidence;
+  }
   json["mem_total_kib"] = node.mem_total_kib;
   json["mem_free_kib"] = node.mem_free_kib;
   json["cma_total_kib"] = node.cma_total_kib;
@@ -34,8 +37,8 @@ Json tally_json(const Tally& tally) {
   const Case& tested = tally.tested;
   Json json = {{"test", tested.test},
                {"variant", tested.variant.empty() ? Json() : Json(tested.variant)},
-               {"buffer", tested.test == TestKind::reg_mr ? Json(tested.buffer) : Json()},
-               {"size", tested.test == TestKind::custom ? Json() : Json(tested.size.name())},
+               {"buffer", tested.is_reg_mr() ? Json(tested.buffer) : Json()},
+               {"size", tested.is_own() ? Json() : Json(tested.size.name())},
                {"pressure", tally.tested.pressure},
                {"role", tally.role},
                {"passed", tally.passed},
@@ -49,11 +52,13 @@ Json tally_json(const Tally& tally) {
                {"nccl", tally.nccl},
                {"measured", nullptr},
                {"slowdown", nullptr}};
-  if (!tally.measured.empty())
+  std::vector<double> values(tally.measurements.size());
+  std::ranges::transform(tally.measurements, values.begin(), &Measurement::value);
+  if (!values.empty())
     json["measured"] = {{"median", tally.median()},
-                        {"unit", tally.unit},
-                        {"values", tally.measured},
-                        {"boots", tally.by_boot}};
+                        {"unit", tally.kind.unit},
+                        {"values", values},
+                        {"boots", tally.by_boot()}};
   if (const auto& slow = tally.slowdown)
     json["slowdown"] = {{"baseline_cell", slow->baseline_cell}, {"loss", slow->loss}};
   if (tally.ran() > 0) {
@@ -126,7 +131,7 @@ Json search_json(const SearchState& state) {
 
 Json verification_json(const RunResult& run) {
   const VerifyState& state = run.verification.value();
-  const Verification& asked = run.header.plan.verification.value();
+  const Verification& asked = std::get<Verification>(run.header.plan.goal);
   const auto part = [](const BootTarget& target, const BootTally& counts) {
     Json json = target;
     json.update(Json(counts));
@@ -138,9 +143,9 @@ Json verification_json(const RunResult& run) {
                {"confidence", asked.confidence},
                {"boots_needed", state.boots_needed},
                {"mitigation", state.mitigation.empty() ? Json() : Json(state.mitigation)},
-               {"control", part(asked.control, state.control)},
-               {"candidate", part(asked.usual, state.usual)},
-               {"unmitigated", part(asked.bare, state.bare)},
+               {"control", part(run.header.plan.listed_targets.at(kControl), state.control)},
+               {"candidate", part(run.header.plan.listed_targets.at(kUsual), state.usual)},
+               {"unmitigated", part(run.header.plan.listed_targets.at(kBare), state.bare)},
                {"comment", comment.empty() ? Json() : Json(comment)}};
   json["control"]["forced"] = asked.control_is_forced;
   return json;
@@ -183,15 +188,15 @@ std::string render_json(const RunResult& run, const std::optional<fs::path>& fol
   return document(json);
 }
 
-std::string render_plan_json(const Plan& plan) {
+std::string render_plan_json(const RunPlan& plan) {
   Json debs = Json::array();
   for (const PlannedKernel& kernel : plan.kernels) {
     for (std::size_t i = 0; i < kernel.deb_sha256s.size(); ++i)
       debs.push_back({{"file", kernel.debs.at(i)}, {"sha256", kernel.deb_sha256s[i]}});
   }
-  if (plan.search) {
+  if (plan.search()) {
     Json names = Json::array();
-    std::ranges::transform(plan.search->candidates, std::back_inserter(names), name_of_probe);
+    std::ranges::transform(plan.search()->candidates, std::back_inserter(names), name_of_probe);
     return document({{"candidates", names}, {"nodes", plan.node_count()}, {"debs", debs}});
   }
   Json cells = Json::array();

@@ -1,8 +1,8 @@
 // The JSON that scripts rely on. Keys may be added, but never removed or changed in meaning.
 #pragma once
 
-#include "matrix/verdict.hpp"
 #include "nodes/ssh/holds.hpp"
+#include "planners/runs/run_result.hpp"
 
 namespace krepro {
 
@@ -12,7 +12,7 @@ std::string render_json(const RunResult& run, const std::optional<fs::path>& fol
 
 std::string render_json(const HoldOutcome& holds);
 
-std::string render_plan_json(const Plan& plan);
+std::string render_plan_json(const RunPlan& plan);
 
 /// An object of plain texts, such as {"bundle": PATH} or {"error": MESSAGE}.
 std::string render_json(const std::map<std::string, std::string>& fields);

@@ -3,26 +3,13 @@
 
 #include <functional>
 
-#include "matrix/node_names.hpp"
+#include "matrix/verdicts/node_names.hpp"
 #include "reports/render/overview.hpp"
 
 namespace krepro {
 namespace {
 
 constexpr const char* kNothing = "-";
-
-std::string kho_text(const Observed& node) {
-  if (node.kho.state == KhoState::unknown) return "?";
-  return node.kho.state == KhoState::self_disabled ? "gave up" : name_of(node.kho.state);
-}
-
-std::string cma_text(const Observed& node) {
-  if (!node.cma_total_kib || !node.cma_free_kib) return "no CMA";
-  const auto size = [](std::int64_t kib) {
-    return brief_size(static_cast<std::uint64_t>(kib) * kKiB);
-  };
-  return size(*node.cma_total_kib) + " / " + size(*node.cma_free_kib);
-}
 
 /// Of the node that failed; or of each, where the row speaks for nodes that differ.
 std::string of_nodes(const CellResult& cell, std::string (*text)(const Observed&)) {
@@ -55,8 +42,8 @@ Tally sum(const CellResult& cell, const Column& column) {
     total.failed += tally.failed;
     total.errors += tally.errors;
     total.unsupported += tally.unsupported;
-    total.by_boot.insert(total.by_boot.end(), tally.by_boot.begin(), tally.by_boot.end());
-    total.unit = tally.unit;
+    std::ranges::copy(tally.measurements, std::back_inserter(total.measurements));
+    total.kind = tally.kind;
     if (!total.first_failure) total.first_failure = tally.first_failure;
     if (!total.slowdown) total.slowdown = tally.slowdown;
   }
@@ -74,7 +61,7 @@ std::string counts_text(const Tally& tally) {
   if (const auto& failure = tally.first_failure) {
     const bool is_one_word = split(failure->error).size() == 1;
     text += ' ' + (is_one_word ? failure->error : name_of(failure->outcome));
-  } else if (!tally.by_boot.empty()) {
+  } else if (!tally.measurements.empty()) {
     text += ", " + figure_of(tally) + (tally.slowdown ? " SLOW" : "");
   }
   return tally.errors > 0 ? text + ", error" : text;
@@ -85,11 +72,11 @@ std::vector<Column> test_columns(const RunResult& run) {
   const auto add_reg_mr = [&](const char* heading, Role role, std::optional<bool> idle) {
     columns.push_back({heading, [=](const Tally& tally) {
                          const bool is_idle = tally.tested.pressure == PressureKind::none;
-                         return tally.tested.test == TestKind::reg_mr && tally.role == role &&
+                         return tally.tested.is_reg_mr() && tally.role == role &&
                                 is_idle == idle.value_or(is_idle);
                        }});
   };
-  if (run.header.plan.has(TestKind::reg_mr)) {
+  if (run.header.plan.has(kRegMr)) {
     add_reg_mr("control", Role::control, std::nullopt);
     add_reg_mr("reg-mr idle", Role::deciding, true);
     add_reg_mr("reg-mr, memory full", Role::deciding, false);
@@ -97,9 +84,9 @@ std::vector<Column> test_columns(const RunResult& run) {
   for (const CellResult& cell : run.cells) {
     for (const Tally& tally : cell.tallies) {
       const std::string name = tally.tested.test_name();
-      const std::string heading = tally.tested.test == TestKind::fabric ? "ib_write_bw" : name;
+      const std::string heading = tally.kind.heading.empty() ? name : tally.kind.heading;
       const bool matters = tally.role == Role::deciding || tally.ran() + tally.errors > 0;
-      if (tally.tested.test == TestKind::reg_mr || !matters ||
+      if (tally.tested.is_reg_mr() || !matters ||
           std::ranges::count(columns, heading, &Column::heading) > 0)
         continue;
       columns.push_back(
@@ -115,16 +102,20 @@ Table matrix_table(const RunResult& run) {
   const bool shows_driver = run.header.plan.varies_driver();
   const bool shows_nccl = run.header.plan.varies_nccl();
   const std::vector<Column> columns = test_columns(run);
-  Table table = {{"kernel", "boot args", "KHO", "CmaTotal/Free"}};
+  Table table = {{"kernel", "boot args"}};
+  std::vector<Regression::Column> observed;
+  for (const Regression& each : known_regressions())
+    std::ranges::copy(each.columns, std::back_inserter(observed));
+  for (const Regression::Column& column : observed) table.front().push_back(column.heading);
   if (shows_driver) table.front().emplace_back("driver");
   if (shows_nccl) table.front().emplace_back("NCCL");
   for (const Column& column : columns) table.front().push_back(column.heading);
   table.front().emplace_back("verdict");
   for (const CellResult& cell : run.cells) {
     const Observed* node = cell.subject_node();
-    std::vector<std::string> row = {kernel_name(run, cell),
-                                    trim(cell.asked.cmdline).empty() ? "as is" : cell.asked.cmdline,
-                                    of_nodes(cell, kho_text), of_nodes(cell, cma_text)};
+    std::vector<std::string> row = {
+        kernel_name(run, cell), trim(cell.asked.cmdline).empty() ? "as is" : cell.asked.cmdline};
+    for (const Regression::Column& column : observed) row.push_back(of_nodes(cell, column.text));
     if (shows_driver)
       row.push_back(node != nullptr ? node->identity.driver.value.value_or("none")
                                     : cell.asked.driver);

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <set>
 
-#include "matrix/node_names.hpp"
-#include "matrix/slowdown.hpp"
+#include "matrix/verdicts/node_names.hpp"
+#include "matrix/verdicts/slowdown.hpp"
 #include "reports/render/search_report.hpp"
 #include "reports/render/verification_report.hpp"
 
@@ -23,11 +23,11 @@ std::string nccl_name(const CellResult& cell) {
 }
 
 std::string name_test(const Case& tested) {
-  return tested.test == TestKind::reg_mr ? "" : "In " + tested.test_name() + ", ";
+  return tested.is_reg_mr() ? "" : "In " + tested.test_name() + ", ";
 }
 
 bool raw_rdma_is_healthy(const CellResult& cell) {
-  const auto is_fabric = [](const Tally& tally) { return tally.tested.test == TestKind::fabric; };
+  const auto is_fabric = [](const Tally& tally) { return tally.kind.checks_links; };
   return std::ranges::any_of(cell.tallies, is_fabric) &&
          std::ranges::all_of(cell.tallies, [&](const Tally& tally) {
            return !is_fabric(tally) || tally.passed >= tally.planned;
@@ -42,7 +42,7 @@ std::string describe_slowdown(const RunResult& run, const Tally& tally) {
       fmt::format("{:.0f}% slower than on {} ({} against {})", 100 * slowdown.loss,
                   cell_name(run, baseline), figure_of(tally), figure_of(faster));
   if (tally.slowdown) return fmt::format("{} is {}", tally.tested.test_name(), loss);
-  const std::size_t boots = std::min(tally.by_boot.size(), faster.by_boot.size());
+  const std::size_t boots = std::min(tally.by_boot().size(), faster.by_boot().size());
   return fmt::format(
       "{} measured {}, but boots of one kernel differ too, and {} cannot tell the two apart; try "
       "--boots {}",
@@ -115,8 +115,8 @@ std::map<std::string, std::set<std::string>> untested_by_reason(const RunResult&
       const Tally& tally = cell.tallies.at(i);
       const Case& tested = tally.tested;
       if (tally.unsupported == 0) continue;
-      untested[tally.why_not_run].insert(tested.test == TestKind::reg_mr ? name_of(tested.buffer)
-                                                                         : tested.test_name());
+      untested[tally.why_not_run].insert(tested.is_reg_mr() ? name_of(tested.buffer)
+                                                            : tested.test_name());
     }
   }
   return untested;
@@ -149,9 +149,8 @@ std::string kernel_name(const RunResult& run, const CellResult& cell) {
     return other.asked.kernel != cell.asked.kernel && release_of(other) == release;
   });
   if (!release.empty() && !shared) return release;
-  return cell.asked.kernel.empty() ? run.header.plan.backend == Backend::ssh
-                                         ? "the nodes' own kernel"
-                                         : "this machine's kernel"
+  return cell.asked.kernel.empty() ? run.header.plan.backend().has_fleet ? "the nodes' own kernel"
+                                                                         : "this machine's kernel"
                                    : cell.asked.kernel;
 }
 
@@ -167,7 +166,7 @@ std::string cell_name(const RunResult& run, const CellResult& cell) {
 
 Headline headline(const RunResult& run) {
   if (run.verification) return verification_headline(run);
-  if (run.search) return search_headline(*run.search, run.header.plan.search.value());
+  if (run.search) return search_headline(*run.search, std::get<Search>(run.header.plan.goal));
   const CellResult* good = first_with(run, Verdict::pass);
   if (const CellResult* bad = first_with(run, Verdict::fail)) {
     const Tally* failing = bad->failing_tally();
@@ -187,7 +186,7 @@ Headline headline(const RunResult& run) {
   if (good == nullptr) return {"INCONCLUSIVE", "No cell of this matrix can exist."};
   const auto passed = std::ranges::count(run.cells, Verdict::pass, &CellResult::verdict);
   const std::string claim = !good->registered_under_pressure() ? "Your own tests passed "
-                            : run.header.plan.has(TestKind::reg_mr)
+                            : run.header.plan.has(kRegMr)
                                 ? "Registration held up under memory pressure "
                                 : "Every test held up under memory pressure ";
   return {"PASS",
@@ -203,7 +202,7 @@ std::string figure_of(const Tally& tally) {
   if (!median) return {};
   return std::string(
       trim((*median < 1000 ? fmt::format("{:.3g} ", *median) : fmt::format("{:.0f} ", *median)) +
-           tally.unit));
+           tally.kind.unit));
 }
 
 std::vector<std::string> warnings_of(const RunResult& run, const CellResult& cell) {
@@ -248,7 +247,7 @@ std::string describe_finding(const Finding& finding) {
 }
 
 std::vector<std::string> footnotes(const RunResult& run) {
-  const Plan& plan = run.header.plan;
+  const RunPlan& plan = run.header.plan;
   std::vector<std::string> same;
   std::vector<std::string> notes;
   const std::set<std::string> platforms =

@@ -1,7 +1,7 @@
 // What every report says of a run, as plain text for each to escape in its own way.
 #pragma once
 
-#include "matrix/verdict.hpp"
+#include "planners/runs/run_result.hpp"
 #include "reports/text/document.hpp"
 
 namespace krepro {

@@ -2,23 +2,26 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "reports/render/overview.hpp"
 
 namespace krepro {
 namespace {
 
-Document steps_to_repeat(const Plan& plan, const CellSpec& cell, const Case& tested) {
-  const std::string command = reproducer_line(plan, cell, tested);
-  if (tested.test == TestKind::custom)
-    return {Paragraph{"The owner's test " + tested.test_name() + " runs:"}, Code{{command}}};
-  std::string text = "On a machine with an RDMA device (Soft-RoCE will do) and libibverbs-dev";
-  if (tested.test != TestKind::reg_mr) {
-    const std::string nccl = is_nccl_version(cell.nccl) ? " " + cell.nccl : "";
-    text = fmt::format(
-        "On {} machines with {}, where RANK counts from 0 and FIRST is rank 0's address",
-        plan.node_count(), runs_nccl(tested.test) ? "CUDA and NCCL" + nccl : "perftest");
-  }
-  return {Paragraph{text + ':'}, Code{{"cd repro", build_line(tested.test), command}}};
+Document steps_to_repeat(const RunPlan& plan, const CellSpec& cell, const Tally& tally) {
+  const std::string command = reproducer_line(plan, cell, tally.tested);
+  if (tally.tested.is_own())
+    return {Paragraph{"The owner's test " + tally.tested.test_name() + " runs:"}, Code{{command}}};
+  const TestKind& kind = tally.kind;
+  const std::string with = (kind.needs.empty() ? "" : " with " + kind.needs) +
+                           (kind.uses_nccl && is_nccl_version(cell.nccl) ? " " + cell.nccl : "");
+  const std::string text =
+      kind.is_ranked
+          ? fmt::format("On {} machines{}, where RANK counts from 0 and FIRST is rank 0's address:",
+                        plan.node_count(), with)
+          : "On a machine" + with + ':';
+  return {Paragraph{text}, Code{{"cd repro", build_line(kind), command}}};
 }
 
 /// To go before a command. A shell takes no quoted name for a variable's, but env does.
@@ -36,30 +39,32 @@ std::string nccl_assignments(const Environment& environment) {
 
 }  // namespace
 
-std::string source_file(TestKind program) {
-  return (program == TestKind::reg_mr ? "reg_mr" : name_of(program)) + ".cpp";
+std::string source_file(const TestKind& kind) {
+  return boost::replace_all_copy(kind.program, "-", "_") + ".cpp";
 }
 
-std::string build_line(TestKind program) {
-  return fmt::format("g++ -std=c++20 -O2 -pthread {} -o {}{}", source_file(program),
-                     name_of(program), program == TestKind::reg_mr ? " -libverbs" : "");
+std::string build_line(const TestKind& kind) {
+  // A stored run says what these are, and may be someone else's.
+  std::vector<std::string> words = {"g++", "-std=c++20", "-O2", "-pthread", source_file(kind),
+                                    "-o",  kind.program};
+  for (const std::string_view library : split(kind.libraries)) words.emplace_back(library);
+  return shell_line(words);
 }
 
-std::string reproducer_line(const Plan& plan, const CellSpec& cell, const Case& tested) {
+std::string reproducer_line(const RunPlan& plan, const CellSpec& cell, const Case& tested) {
   const std::vector<TestSpec> tests = plan.tests();
   TestSpec test = *std::ranges::find_if(tests, [&](const TestSpec& each) {
-    return cell.includes(each) && std::ranges::count(each.cases(), tested) > 0;
+    return cell.includes(each) && std::ranges::count(each.cases, tested) > 0;
   });
-  if (const auto* custom = std::get_if<CustomTest>(&test.test))
-    return shell_line({"sh", "-c", custom->command});
-  if (auto* reg_mr = std::get_if<RegMrTest>(&test.test)) {
-    reg_mr->buffers = {BufferKind::plain};
-    if (tested.buffer != BufferKind::plain) reg_mr->buffers.push_back(tested.buffer);
-    reg_mr->sizes = {tested.size};
+  if (tested.is_own()) return shell_line({"sh", "-c", test.option("command")});
+  for (auto& [name, value] : test.options) {
+    if (name == "buffer")
+      value = tested.buffer == BufferKind::plain ? "plain" : "plain," + name_of(tested.buffer);
+    if (name == "size") value = tested.size.name();
   }
-  std::string line = runs_nccl(tested.test) ? nccl_assignments(test.environment) : "";
+  std::string line = test.kind.uses_nccl ? nccl_assignments(test.environment) : "";
   line += "./" + shell_line(test.command());
-  return test.is_ranked()
+  return test.kind.is_ranked
              ? line + fmt::format(" --ranks={} --rank=RANK --master=FIRST", plan.node_count())
              : line;
 }
@@ -87,8 +92,7 @@ Document steps_to_reproduce(const RunResult& run, const CellResult& cell) {
     tallies = {&*std::ranges::max_element(cell.tallies, {}, weight)};
   }
   Document steps = {Paragraph{"Boot " + cell_name(run, cell) + ", and stop other workloads."}};
-  for (const Tally* tally : tallies)
-    steps += steps_to_repeat(run.header.plan, cell.asked, tally->tested);
+  for (const Tally* tally : tallies) steps += steps_to_repeat(run.header.plan, cell.asked, *tally);
   return steps + Document{Paragraph{"A reproducer exits 0 if every trial passes, 1 if one fails, "
                                     "and 125 if it could not run."}};
 }

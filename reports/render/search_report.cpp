@@ -123,8 +123,8 @@ std::string search_progress(const SearchState& state) {
                                fmt::join(leading, ", "), about(stage.assessment.time_left)));
 }
 
-std::string render_search_plan(const Plan& plan) {
-  const Search& search = plan.search.value();
+std::string render_search_plan(const RunPlan& plan) {
+  const Search& search = std::get<Search>(plan.goal);
   const std::string ends =
       name_of_probe(search.candidates.front()) + " to " + name_of_probe(search.candidates.back());
   const TestSpec test = plan.tests().front();
@@ -138,8 +138,7 @@ std::string render_search_plan(const Plan& plan) {
          fmt::format("\nIt stops at {:.4g}% confidence{}. A trial is: ", 100 * search.confidence,
                      search.budget_s ? ", or after " + about(*search.budget_s) : "");
   return text +
-         printable(plan.backend == Backend::commands ? search.commands.test
-                                                     : shell_line(test.command())) +
+         printable(!plan.backend().has_agents ? plan.commands.test : shell_line(test.command())) +
          '\n';
 }
 

@@ -16,6 +16,6 @@ std::string search_progress(const SearchState& state);
 std::string name_of_probe(const Probe& probe);
 
 /// What a search will do.
-std::string render_search_plan(const Plan& plan);
+std::string render_search_plan(const RunPlan& plan);
 
 }  // namespace krepro

@@ -2,7 +2,7 @@
 // through it.
 #pragma once
 
-#include "matrix/journal.hpp"
+#include "planners/runs/run_record.hpp"
 #include "reports/masking/masker.hpp"
 
 namespace krepro {

@@ -14,10 +14,10 @@ using Texts = std::vector<std::string>;
 std::string sentence(const Texts& parts) { return fmt::format("{}.", fmt::join(parts, "; ")); }
 
 /// Of the cell's cases that `counts`.
-Tally total(const CellResult& cell, const std::function<bool(const Case&)>& counts) {
+Tally total(const CellResult& cell, const std::function<bool(const Tally&)>& counts) {
   Tally sum;
   for (const Tally& tally : cell.tallies) {
-    if (counts(tally.tested)) sum.passed += tally.passed, sum.failed += tally.failed;
+    if (counts(tally)) sum.passed += tally.passed, sum.failed += tally.failed;
   }
   return sum;
 }
@@ -73,10 +73,10 @@ List ruled_out(const RunResult& run, const CellResult& bad) {
   List list;
   const auto add = [&](const std::string& text) { list.items.push_back({"Ruled out", text}); };
   const Tally* failing = bad.kernel_failure ? nullptr : bad.failing_tally();
-  if (failing != nullptr && failing->tested.test == TestKind::reg_mr) {
+  if (failing != nullptr && failing->tested.is_reg_mr()) {
     const Case& tested = failing->tested;
-    const Tally plain = total(bad, [&](const Case& each) {
-      return each == Case{BufferKind::plain, tested.size, tested.pressure};
+    const Tally plain = total(bad, [&](const Tally& each) {
+      return each.tested == Case{BufferKind::plain, tested.size, tested.pressure};
     });
     if (is_clean(plain) && failing->first_failure.value().error == "ENOMEM")
       add(
@@ -87,8 +87,7 @@ List ruled_out(const RunResult& run, const CellResult& bad) {
             ? "NCCL, CUDA and the GPU driver: the failing test uses none of them."
             : "NCCL: the failing test does not use it.");
   }
-  if (const Tally links =
-          total(bad, [](const Case& each) { return each.test == TestKind::fabric; });
+  if (const Tally links = total(bad, [](const Tally& each) { return each.kind.checks_links; });
       is_clean(links))
     add(fmt::format("broken links: ib_write_bw passed on the failing kernel, in {}.",
                     count_of(links.passed, "trial")));
@@ -106,7 +105,7 @@ std::string trigger_of(const CellResult& bad) {
   if (failing == nullptr || failing->tested.pressure == PressureKind::none) return {};
   Case idle = failing->tested;
   idle.pressure = PressureKind::none;
-  const Tally tally = total(bad, [&](const Case& each) { return each == idle; });
+  const Tally tally = total(bad, [&](const Tally& each) { return each.tested == idle; });
   return is_clean(tally)
              ? fmt::format(" With memory free, all {} trials of it passed.", tally.passed)
              : "";
@@ -132,8 +131,7 @@ std::string workaround(const RunResult& run, const Contrast& contrast) {
 std::string symptom_of(const CellResult& bad) {
   const Tally* failing = bad.failing_tally();
   if (bad.kernel_failure || failing == nullptr) return bad.reason;
-  const std::string place =
-      failing->tested.test == TestKind::reg_mr ? "" : " in " + failing->tested.test_name();
+  const std::string place = failing->tested.is_reg_mr() ? "" : " in " + failing->tested.test_name();
   return describe_failure(failing->first_failure.value()) + place +
          (failing->tested.pressure == PressureKind::none ? "" : " with memory full");
 }

@@ -96,16 +96,16 @@ std::string render_debs(const std::vector<PlannedKernel>& kernels) {
   return text;
 }
 
-std::string render_plan(const Plan& plan) {
-  if (plan.search) return render_search_plan(plan) + render_debs(plan.kernels);
-  if (plan.verification) return render_verification_plan(plan) + render_debs(plan.kernels);
+std::string render_plan(const RunPlan& plan) {
+  if (plan.search()) return render_search_plan(plan) + render_debs(plan.kernels);
+  if (plan.verification()) return render_verification_plan(plan) + render_debs(plan.kernels);
   const std::vector<CellSpec> cells = plan.cells();
-  std::string text = plan.backend == Backend::local
+  std::string text = plan.backend().is_this_machine
                          ? "On this machine as it is, with no reboot and no change:\n"
                          : fmt::format("{}, each with {} of {}; this machine is not changed:\n",
                                        count_of(cells.size(), "cell"), count_of(plan.boots, "boot"),
                                        count_of(plan.node_count(), "guest"));
-  if (plan.backend == Backend::ssh) {
+  if (plan.backend().has_fleet) {
     text = printable(fmt::format("On {}{}:", fmt::join(plan.ssh.nodes, ", "),
                                  plan.reboots() ? ", " + count_of(cells.size(), "cell")
                                                 : " as they are, with no reboot")) +

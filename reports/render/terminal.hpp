@@ -13,7 +13,7 @@ std::string paint(Health health, bool colour);
 std::string render_terminal(const RunResult& run, bool colour);
 
 /// What a run would do.
-std::string render_plan(const Plan& plan);
+std::string render_plan(const RunPlan& plan);
 
 /// A line for each file that would be installed on the nodes, with its hash.
 std::string render_debs(const std::vector<PlannedKernel>& kernels);

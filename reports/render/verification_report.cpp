@@ -36,9 +36,9 @@ std::string say_counts(const BootTally& counts) {
 }
 
 std::string say_control(const Verification& asked) {
-  return asked.control_is_forced
-             ? "the candidate itself with kho=on, since no known-bad kernel was named"
-             : "with mitigations removed";
+  return asked.control_is_forced ? "the candidate itself with " + arguments_to_force_on() +
+                                       ", since no known-bad kernel was named"
+                                 : "with mitigations removed";
 }
 
 }  // namespace
@@ -66,7 +66,7 @@ Headline verification_headline(const RunResult& run) {
 
 List describe_verification(const RunResult& run) {
   const VerifyState& state = run.verification.value();
-  const Verification& asked = run.header.plan.verification.value();
+  const Verification& asked = std::get<Verification>(run.header.plan.goal);
   List list{{{"Control", fmt::format("{}, {}, {}.", name_part(run, kControl, true),
                                      say_control(asked), say_counts(state.control))}}};
   const auto add = [&](const char* label, const std::string& text) {
@@ -111,21 +111,22 @@ std::string verification_comment(const RunResult& run) {
   return mask_for_sharing(run.header, text);
 }
 
-std::string render_verification_plan(const Plan& plan) {
-  const Verification& asked = plan.verification.value();
+std::string render_verification_plan(const RunPlan& plan) {
+  const Verification& asked = std::get<Verification>(plan.goal);
   const auto with_driver = [](const BootTarget& target) {
     return target.kernel + (target.driver.empty() ? "" : " with driver " + target.driver);
   };
   std::vector<std::string> lines = {
-      fmt::format("Verifying {} on {}:", with_driver(asked.usual),
-                  plan.backend == Backend::ssh ? fmt::format("{}", fmt::join(plan.ssh.nodes, ", "))
-                                               : count_of(plan.node_count(), "guest"))};
-  if (asked.has_baseline) lines.emplace_back("  their own kernel, for its speed");
+      fmt::format("Verifying {} on {}:", with_driver(plan.listed_targets.at(kUsual)),
+                  plan.backend().has_fleet ? fmt::format("{}", fmt::join(plan.ssh.nodes, ", "))
+                                           : count_of(plan.node_count(), "guest"))};
+  if (has_baseline(plan)) lines.emplace_back("  their own kernel, for its speed");
   lines.push_back(fmt::format("  the control, until it has failed: {}, {}",
-                              with_driver(asked.control), say_control(asked)));
-  lines.push_back(
-      fmt::format("  the candidate {}, and then with any mitigation removed",
-                  asked.usual.cmdline.empty() ? "as is" : "with " + asked.usual.cmdline));
+                              with_driver(plan.listed_targets.at(kControl)), say_control(asked)));
+  lines.push_back(fmt::format("  the candidate {}, and then with any mitigation removed",
+                              plan.listed_targets.at(kUsual).cmdline.empty()
+                                  ? "as is"
+                                  : "with " + plan.listed_targets.at(kUsual).cmdline));
   for (const TestSpec& test : plan.tests())
     add_once(lines, "  runs: " + std::string(trim(test.wrap + ' ' + shell_line(test.command()))));
   if (asked.lift_holds) lines.emplace_back("If it is cleared, its holds are then lifted.");

@@ -13,6 +13,6 @@ List describe_verification(const RunResult& run);
 /// For the vendor's bug. It names no machine. Empty if the answer is inconclusive.
 std::string verification_comment(const RunResult& run);
 
-std::string render_verification_plan(const Plan& plan);
+std::string render_verification_plan(const RunPlan& plan);
 
 }  // namespace krepro

@@ -7,15 +7,6 @@
 
 namespace krepro {
 
-/// As the user's shell finds this very program: by name if it is the one on PATH.
-inline std::string own_name() {
-  std::error_code ignored;
-  const fs::path self = fs::read_symlink("/proc/self/exe", ignored);
-  const bool is_on_path = fs::equivalent(find_program("krepro").value_or(""), self, ignored);
-  // The file has another name once an upgrade has replaced it.
-  return is_on_path || self.filename() != "krepro" ? "krepro" : self.string();
-}
-
 /// Each of `commands` is an argv, and runs if the one before it succeeds.
 inline std::string next_line(const std::vector<std::vector<std::string>>& commands,
                              const std::string& remark = "") {

@@ -5,4 +5,4 @@ add_executable(bench-bisect bisect.cpp)
 target_link_libraries(bench-bisect PRIVATE bisect_model)
 
 add_executable(bench-nights nights.cpp)
-target_link_libraries(bench-nights PRIVATE reports)
+target_link_libraries(bench-nights PRIVATE nightly)

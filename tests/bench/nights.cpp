@@ -5,8 +5,8 @@
 
 #include <random>
 
+#include "nightly/night_history.hpp"
 #include "nightly/night_store.hpp"
-#include "reports/night_history.hpp"
 
 int main(int argc, char** argv) {
   using namespace krepro;

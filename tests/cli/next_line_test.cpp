@@ -1,7 +1,8 @@
 // Each "Next:" line is pasted into a real shell, which finds the real program on its PATH.
 
 #include "base/json.hpp"
-#include "matrix/run_store.hpp"
+#include "nightly/night.hpp"
+#include "planners/runs/run_store.hpp"
 #include "reports/nodes/next_steps.hpp"
 #include "tests/cli/played_run.hpp"
 #include "tests/support/support.hpp"
@@ -91,12 +92,12 @@ TEST_F(NextLine, OneAboutARunActsOnThatRunAndNotTheLatest) {
       .header = record_of(small_plan()).header, .cells = {}, .verdict = Verdict::pass};
   EXPECT_THAT(paste(next_after_run(cleared, folder)).output, HasSubstr(id));
   RunResult bisected = cleared;
-  cleared.header.plan.backend = Backend::ssh;
-  cleared.header.plan.verification = Verification{.accept_mitigation = true};
+  cleared.header.plan.backend_id = BackendId::ssh;
+  cleared.header.plan.goal = Verification{.accept_mitigation = true};
   EXPECT_THAT(next_after_run(cleared, folder), HasSubstr("--accept-mitigation"));
   EXPECT_THAT(paste(next_after_run(cleared, folder)).errors,
               HasSubstr("that run verified no kernel"));
-  bisected.header.plan.search = Search{.over = SearchOver::kernel};
+  bisected.header.plan.goal = Search{.over = SearchOver::kernel};
   bisected.search.emplace(SearchState{}).culprits = {"7.0.0"};
   EXPECT_THAT(next_after_run(bisected, folder),
               HasSubstr(shell_line({"--out", folder.parent_path()})));
@@ -108,11 +109,11 @@ TEST_F(NextLine, OneThatHasNoNodesOrFileToNameNamesNone) {
     EXPECT_THAT(paste(run_krepro(home, {"explain", home.write("log", text)}).output).output,
                 HasSubstr("KHO now"));
   EXPECT_TRUE(paste(run_krepro(home, {"nightly", "log"}).output).succeeded());
-  EXPECT_TRUE(paste(next_after_nights(true, std::nullopt)).succeeded());
+  EXPECT_TRUE(paste(next_after_nights(true, "", {})).succeeded());
   const Schedule tried{home.write("m.toml", "[qemu]\n[matrix]\nkernel = 'm.toml'"),
                        {parse_window("02:00-03:00"), "mail -s 'a b' me", 30, true},
                        {}};
-  EXPECT_THAT(paste(next_after_nights(false, tried)).errors,
+  EXPECT_THAT(paste(next_after_nights(false, tried.matrix, tried.settings)).errors,
               AllOf(HasSubstr("from 02:00 to 03:00"), Not(HasSubstr("With no --notify")),
                     HasSubstr("Add --yes")));
 }
@@ -131,8 +132,8 @@ TEST_F(NextLine, AKreproOutsideItsSourcesAndThePathNamesItselfAndNoDemo) {
 }
 
 TEST_F(NextLine, TheReportAfterBisectFromCoversBothRuns) {
-  Plan plan = small_plan({"", "kho=off"});
-  plan.backend = Backend::local;
+  RunPlan plan = small_plan({"", "kho=off"});
+  plan.backend_id = BackendId::local;
   store_played_run(home / "krepro", plan, {failing_scene(plan, 0), Scene(plan, 1)});
   const Finished search = run_krepro(home, {"bisect", "--from", "latest", "--budget", "1ms"});
   const Finished report = run_krepro(home, {"report", "latest", "--out", home.path()});

@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include "base/json.hpp"
-#include "matrix/run_store.hpp"
 #include "nightly/night_store.hpp"
+#include "planners/runs/run_store.hpp"
 #include "tests/cli/played_run.hpp"
 #include "tests/support/support.hpp"
 
@@ -11,9 +11,9 @@ namespace krepro {
 namespace {
 
 /// As a real machine, which a matrix file makes of it only beside others.
-Plan plan_on_this_node(const std::string& matrix) {
-  Plan plan = make_plan(Config{"m.toml", "nodes = 'local'\n" + matrix}, {});
-  plan.backend = Backend::ssh;
+RunPlan plan_on_this_node(const std::string& matrix) {
+  RunPlan plan = RunPlan{make_plan(Config{"m.toml", "nodes = 'local'\n" + matrix}, {})};
+  plan.backend_id = BackendId::ssh;
   return plan;
 }
 
@@ -31,16 +31,17 @@ TEST(NightlyCommand, ANightOnWhichAllIsSlowerTellsTheOwnerWhoCanAcceptIt) {
   const TempDir home;
   int nights = 0;
   const auto night_taking = [&](double seconds) {
-    Plan plan = small_plan();
+    RunPlan plan = small_plan();
     plan.custom =
-        make_plan(Config{"m.toml", "[[test]]\ncommand = 'job'\nmeasure = '(.)'\nbetter = 'lower'"},
-                  {})
+        RunPlan{make_plan(Config{"m.toml",
+                                 "[[test]]\ncommand = 'job'\nmeasure = '(.)'\nbetter = 'lower'"},
+                          {})}
             .custom;
     plan.night = std::to_string(++nights);
     Scene scene(plan);
     for (TestResults& test : scene.tests) {
       Batch& batch = test.nodes.at(0).batches.at(0);
-      if (batch.tested.test == TestKind::custom) batch.trials.at(0).measured = seconds;
+      if (batch.tested.is_own()) batch.trials.at(0).measured = seconds;
     }
     const RunFolder run = store_played_run(home / "krepro", plan, {scene});
     leave_night_in(home, plan.night, {.run = run.path.filename()});
@@ -70,7 +71,7 @@ TEST(NightlyCommand, RetryAllowsOnlyWhatIsNamed) {
 TEST(NightlyCommand, WhicheverRecordIsUnreadableAfterARestartTheNodesGoHomeAtOnce) {
   for (const std::string damaged : {"journal", "journal of no night", "night", "schedule"}) {
     const TempDir home;
-    Plan plan = plan_on_this_node("");
+    RunPlan plan = plan_on_this_node("");
     plan.ssh.after = "touch " + shell_line({home / "home"});
     plan.night = damaged == "journal of no night" ? "" : "1";
     const RunFolder run = create_run(home / "krepro", plan, std::nullopt);
@@ -92,13 +93,13 @@ TEST(NightlyCommand, WhicheverRecordIsUnreadableAfterARestartTheNodesGoHomeAtOnc
 }
 
 TEST(StatusCommand, FollowsARunWithNoRebootsToItsEnd) {
-  for (const Backend backend : {Backend::local, Backend::ssh}) {
+  for (const BackendId backend : {BackendId::local, BackendId::ssh}) {
     const TempDir home;
     const Json wait =
         fmt::format("cd {}; touch begun; until [ -e end ] || [ ! -e begun ]; do sleep 0.05; done",
                     shell_line({home.path()}));
-    Plan plan = plan_on_this_node("tests = []\n[[test]]\ncommand = " + wait.dump());
-    plan.backend = backend;
+    RunPlan plan = plan_on_this_node("tests = []\n[[test]]\ncommand = " + wait.dump());
+    plan.backend_id = backend;
     Child run(
         krepro_command(home, {"resume", create_run(home / "krepro", plan, std::nullopt).path}));
     ASSERT_TRUE(eventually([&] { return fs::exists(home / "begun") || run.wait(after(5ms)); }));

@@ -47,18 +47,18 @@ class Trust : public testing::Test {
   }
 
   /// Its first cell, or its control, fails.
-  fs::path finished_run_on_nodes(const fs::path& name, Plan plan) const {
-    plan.backend = Backend::ssh;
+  fs::path finished_run_on_nodes(const fs::path& name, RunPlan plan) const {
+    plan.backend_id = BackendId::ssh;
     plan.ssh.nodes = {"theirs.invalid"};
     const RunFolder folder{home / name};
-    Journal::create(folder.journal(), {kJournalFormat, "0", kId, "now", plan});
-    Journal journal(folder.journal());
+    create_journal(folder.journal(), {kJournalFormat, "0", kId, "now", plan});
+    OpenRun opened(folder.journal());
     std::optional<Scene> scene;
-    while (const auto intent = planner_for(plan)(journal.record().history, 0)) {
+    while (const auto intent = planner_for(plan)->next_intent(opened.record.history, 0)) {
       if (const auto* boot = std::get_if<BootStep>(&intent->step))
         scene = boot->cell == 0 ? failing_scene(plan, 0) : Scene(plan, boot->cell);
-      journal.append(*intent);
-      journal.append(scene.value().answer(intent->step));
+      opened.journal.append(*intent);
+      opened.journal.append(scene.value().answer(intent->step));
     }
     return folder.path;
   }
@@ -108,9 +108,9 @@ TEST_F(Trust, AFinishedRunFromElsewhereIsShownButItsNodesAreNeverContacted) {
 }
 
 TEST_F(Trust, AVerificationFromElsewhereLiftsNoHolds) {
-  Plan plan = small_plan();
-  plan.verification = {
-      .control = {"bad", ""}, .usual = {"new", ""}, .bare = {"new", ""}, .lift_holds = true};
+  RunPlan plan = small_plan();
+  plan.goal = Verification{.lift_holds = true};
+  plan.listed_targets = {{"bad", ""}, {"new", ""}, {"new", ""}};
   const fs::path run = finished_run_on_nodes("theirs", plan);
   EXPECT_THAT(krepro({"resume", run}).output, HasSubstr("new"));
   EXPECT_FALSE(fs::exists(RunFolder{run}.lift_mark()));

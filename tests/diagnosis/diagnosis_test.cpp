@@ -1,10 +1,12 @@
 #include "diagnosis/logs/log_reader.hpp"
 #include "diagnosis/node/node_rules.hpp"
-#include "diagnosis/regressions/kho.hpp"
+#include "diagnosis/regressions/regression.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {
 namespace {
+
+Exposure diagnose_kho(const NodeState& node) { return observe_regressions(node).at("kho"); }
 
 constexpr const char* kBuiltIn = "CONFIG_CMA=y\nCONFIG_KEXEC_HANDOVER=y\n";
 constexpr const char* kOnByDefault =
@@ -34,29 +36,29 @@ std::vector<std::string> ids_of(const NodeState& node) {
 }
 
 TEST(Kho, MoreCmaFreeThanTotalProvesItWhateverElseSays) {
-  const Kho kho = diagnose_kho(spark(kBuiltIn, "kho=off", 0, 77'000));
-  EXPECT_EQ(kho.state, KhoState::on);
+  const Exposure kho = diagnose_kho(spark(kBuiltIn, "kho=off", 0, 77'000));
+  EXPECT_EQ(kho.state, FeatureState::on);
   EXPECT_FALSE(kho.inferred);
 }
 
 TEST(Kho, WithCmaDrainedItIsInferredFromTheSettings) {
-  EXPECT_EQ(diagnose_kho(spark(kOnByDefault, "quiet", 0, 0)).state, KhoState::on);
+  EXPECT_EQ(diagnose_kho(spark(kOnByDefault, "quiet", 0, 0)).state, FeatureState::on);
   EXPECT_TRUE(diagnose_kho(spark(kOnByDefault, "quiet", 0, 0)).inferred);
-  EXPECT_EQ(diagnose_kho(spark(kOnByDefault, "kho=n", 0, 0)).state, KhoState::off);
-  EXPECT_EQ(diagnose_kho(spark(kBuiltIn, "quiet", 0, 0)).state, KhoState::off);
-  EXPECT_EQ(diagnose_kho(spark(kBuiltIn, "kho=off kho=on", 0, 0)).state, KhoState::on);
-  EXPECT_EQ(diagnose_kho(spark("CONFIG_CMA=y\n", "kho=on", 0, 0)).state, KhoState::off);
+  EXPECT_EQ(diagnose_kho(spark(kOnByDefault, "kho=n", 0, 0)).state, FeatureState::off);
+  EXPECT_EQ(diagnose_kho(spark(kBuiltIn, "quiet", 0, 0)).state, FeatureState::off);
+  EXPECT_EQ(diagnose_kho(spark(kBuiltIn, "kho=off kho=on", 0, 0)).state, FeatureState::on);
+  EXPECT_EQ(diagnose_kho(spark("CONFIG_CMA=y\n", "kho=on", 0, 0)).state, FeatureState::off);
 }
 
 TEST(Kho, WithNothingToGoOnItIsUnknownRatherThanOff) {
-  EXPECT_EQ(diagnose_kho(spark(nullptr, "quiet", 0, 0)).state, KhoState::unknown);
-  EXPECT_EQ(diagnose_kho(spark("", "quiet", 0, 0)).state, KhoState::unknown);
+  EXPECT_EQ(diagnose_kho(spark(nullptr, "quiet", 0, 0)).state, FeatureState::unknown);
+  EXPECT_EQ(diagnose_kho(spark("", "quiet", 0, 0)).state, FeatureState::unknown);
 }
 
 TEST(Kho, RootCanSeeItInDebugfsOrPagetypeinfo) {
   NodeState node = spark(nullptr, "", 131'072, 0);
   node.snapshot.memory.pagetypeinfo.value = PageTypes{512, {{"CMA", 64}}, {}};
-  EXPECT_EQ(diagnose_kho(node).state, KhoState::off);
+  EXPECT_EQ(diagnose_kho(node).state, FeatureState::off);
   node.snapshot.memory.pagetypeinfo.value->blocks["CMA"] = 4800;
   EXPECT_THAT(diagnose_kho(node).evidence, HasSubstr("9.2G of CMA beyond"));
   node.snapshot.memory.kho_scratch_bytes.value = {1 << 30, 1 << 30};
@@ -66,12 +68,12 @@ TEST(Kho, RootCanSeeItInDebugfsOrPagetypeinfo) {
 TEST(Kho, ZoneinfoTellsDrainedScratchFromAKernelThatLendsNone) {
   NodeState node = spark(kOnByDefault, "", 131'072, 0);
   node.snapshot.memory.zone_cma_pages.value = 2'400'000;
-  EXPECT_EQ(diagnose_kho(node).lent_kib, 9'600'000 - 131'072);
+  EXPECT_EQ(diagnose_kho(node).figure("lent_kib"), 9'600'000 - 131'072);
   EXPECT_THAT(ids_of(node), ElementsAre("kho-active"));
   node.snapshot.memory.zone_cma_pages.value = 131'072 / 4;
-  EXPECT_EQ(diagnose_kho(node).state, KhoState::unknown) << "it may have turned itself off";
+  EXPECT_EQ(diagnose_kho(node).state, FeatureState::unknown) << "it may have turned itself off";
   node.kernel_log.value->push_back({{}, "Kernel command line: quiet"});
-  EXPECT_EQ(diagnose_kho(node).state, KhoState::on);
+  EXPECT_EQ(diagnose_kho(node).state, FeatureState::on);
   EXPECT_THAT(ids_of(node), IsEmpty());
 }
 

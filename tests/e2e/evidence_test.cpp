@@ -1,5 +1,5 @@
 // Snapshots, the tracker, the kernel log and the bundle.
-#include "matrix/journal.hpp"
+#include "planners/runs/run_record.hpp"
 #include "tests/e2e/guest_run.hpp"
 
 namespace krepro {

@@ -2,7 +2,7 @@
 // NCCL as far as it goes with no GPU.
 #include <csignal>
 
-#include "matrix/journal.hpp"
+#include "planners/runs/run_record.hpp"
 #include "tests/e2e/guest_run.hpp"
 #include "tests/support/ranks.hpp"
 

@@ -1,4 +1,4 @@
-#include "matrix/journal.hpp"
+#include "planners/runs/run_record.hpp"
 #include "tests/e2e/guest_run.hpp"
 
 namespace krepro {

@@ -1,7 +1,7 @@
 // Stopping a real run, kindly or not, and going on with it.
 #include <csignal>
 
-#include "matrix/run_store.hpp"
+#include "planners/runs/run_store.hpp"
 #include "tests/e2e/guest_run.hpp"
 
 namespace krepro {

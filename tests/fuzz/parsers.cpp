@@ -11,9 +11,9 @@
 #include "collectors/rdma/netlink.hpp"
 #include "collectors/rdma/tracker.hpp"
 #include "diagnosis/explain.hpp"
-#include "matrix/verdict.hpp"
 #include "nodes/helper/rules/hold_rules.hpp"
 #include "nodes/helper/system/grub.hpp"
+#include "planners/runs/run_result.hpp"
 #include "reports/masking/masker.hpp"
 
 namespace krepro {

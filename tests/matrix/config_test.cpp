@@ -1,4 +1,4 @@
-#include "matrix/config.hpp"
+#include "matrix/config/config.hpp"
 
 #include "tests/support/support.hpp"
 
@@ -62,7 +62,7 @@ wrapped = false)",
   EXPECT_EQ(plan.environment, (Environment{{"NCCL_ALGO", "Ring"}, {"NCCL_IB_TC", "106"}}));
   std::vector<std::string> order;
   for (const TestSpec& test : plan.tests()) {
-    order.push_back(name_of(test.kind()) + (test.is_wrapped() ? " wrapped " : " ") +
+    order.push_back(test.kind.id + (test.is_wrapped() ? " wrapped " : " ") +
                     fs::path(test.nccl).filename().string());
   }
   EXPECT_THAT(order,

@@ -21,14 +21,16 @@ class RandomRun {
   explicit RandomRun(unsigned seed) : random_(seed) {
     plan.qemu.guests = 1 + below(3);
     plan.boots = 1 + below(3);
-    plan.reg_mr.trials = plan.nccl_test.trials = 2;
+    plan.set_ranked_trials(plan.reg_mr.trials = 2);
     has_gpu = below(2) == 0;
     has_scratch = below(2) == 0;
-    if (has_gpu) plan.built_in = {TestKind::reg_mr, TestKind::allreduce, TestKind::fabric};
+    if (has_gpu) plan.built_in = {kRegMr, "allreduce", "fabric"};
     Scene scene(plan);
     for (Observed& node : scene.boot.nodes) {
       if (has_gpu) node.identity.gpus.value = {"000f:01:00.0"};
-      if (has_scratch) node.kho = {KhoState::on, false, "", 80'000}, node.cma_free_kib = 80'000;
+      if (has_scratch)
+        node.exposures["kho"] = kho_exposure(FeatureState::on, false, 80'000),
+        node.cma_free_kib = 80'000;
       node.mem_free_kib = 950'000;
     }
     if (has_gpu) scene.set(BufferKind::cuda_host_alloc, Scene::passes(plan));
@@ -64,7 +66,7 @@ class RandomRun {
 
   RunResult judged() const { return judge(plan, scenes); }
 
-  Plan plan = small_plan();
+  RunPlan plan = small_plan();
   std::vector<Scene> scenes;
   bool has_gpu = false, has_scratch = false;
   std::size_t scene_index = 0, rank = 0;
@@ -78,7 +80,7 @@ class RandomRun {
   void complete(Batch& batch) const {
     for (Trial& trial : batch.trials) {
       if (has_scratch && trial.pressure) trial.pressure->reached = Reached::cma;
-      if (runs_nccl(batch.tested.test)) trial.nccl = {.version = "2.30.7", .transport = "IB"};
+      if (batch.tested.test == "allreduce") trial.nccl = {.version = "2.30.7", .transport = "IB"};
     }
   }
 
@@ -110,7 +112,7 @@ const std::vector<RunEdit> kOmissions = {
     [](RandomRun& run) { change_a_trial(run, [](Trial& trial) { trial.pressure.reset(); }); },
     [](RandomRun& run) { change_a_trial(run, [](Trial& trial) { trial.nccl.reset(); }); },
     [](RandomRun& run) { change_a_trial(run, [](Trial& trial) { trial.before.reset(); }); },
-    [](RandomRun& run) { run.any_node().kho = {}; },
+    [](RandomRun& run) { run.any_node().exposures["kho"] = {}; },
     [](RandomRun& run) { run.any_node().cma_free_kib.reset(); },
     [](RandomRun& run) { run.any_node().mem_free_kib.reset(); },
     [](RandomRun& run) {
@@ -154,18 +156,19 @@ TEST(EvidenceRules, TakingEvidenceAwayNeverMakesAPass) {
 }
 
 TEST(EvidenceRules, AKhoThatLendsNothingPassesOnlyIfThatIsCertain) {
-  const Plan plan = small_plan();
-  const auto verdict_with = [&](const Kho& kho, const char* cmdline) {
+  const RunPlan plan = small_plan();
+  const auto verdict_with = [&](const Exposure& kho, const char* cmdline) {
     Scene scene(plan);
-    scene.node().kho = kho;
+    scene.node().exposures["kho"] = kho;
     scene.node().mem_free_kib = 950'000;
     scene.node().identity.cmdline.value = cmdline;
     return judge(plan, {scene}).verdict;
   };
-  EXPECT_EQ(verdict_with({KhoState::on, true, "", 0}, ""), Verdict::pass);
-  EXPECT_EQ(verdict_with({KhoState::unknown, true, "", 0}, ""), Verdict::inconclusive);
-  EXPECT_EQ(verdict_with({KhoState::on, true, ""}, ""), Verdict::pass);
-  EXPECT_EQ(verdict_with({KhoState::on, true, ""}, "kho_scratch=4M,4M,4M"), Verdict::inconclusive);
+  EXPECT_EQ(verdict_with(kho_exposure(FeatureState::on, true, 0), ""), Verdict::pass);
+  EXPECT_EQ(verdict_with(kho_exposure(FeatureState::unknown, true, 0), ""), Verdict::inconclusive);
+  EXPECT_EQ(verdict_with(kho_exposure(FeatureState::on, true), ""), Verdict::pass);
+  EXPECT_EQ(verdict_with(kho_exposure(FeatureState::on, true), "kho_scratch=4M,4M,4M"),
+            Verdict::inconclusive);
 }
 
 TEST(EvidenceRules, AKernelFailureInAnyBootFailsTheCellAndIsPrintedWithItsNode) {
@@ -242,7 +245,7 @@ TEST(EvidenceRules, EveryStatementNamesWhatTheFailingNodeRan) {
   for (unsigned seed = 0; seed < 12; ++seed) {
     RandomRun run(seed);
     if (run.plan.node_count() == 1) continue;
-    run.plan.backend = Backend::ssh;
+    run.plan.backend_id = BackendId::ssh;
     run.plan.ssh.nodes = {"ant", "bee", "cat"};
     run.plan.ssh.nodes.resize(run.plan.qemu.guests);
     const std::size_t bad = run.below(run.plan.node_count());
@@ -275,7 +278,7 @@ TEST(EvidenceRules, TrialsOfOneBootNeverAddUpToAClaimAboutSpeed) {
   std::mt19937 random(5);
   std::lognormal_distribution<> between_boots(0, 0.15), within_a_boot(0, 0.01);
   const auto slowdowns_in = [&](std::size_t boots, double loss, int runs) {
-    Plan plan = small_plan({"a", "b"});
+    RunPlan plan = small_plan({"a", "b"});
     plan.built_in.clear();
     plan.boots = boots;
     plan.custom = {{.name = "serve", .command = "x", .measure = "(.)", .trials = 10}};

@@ -9,10 +9,11 @@
 namespace krepro {
 namespace {
 
-using enum TestKind;
+constexpr const char *reg_mr = kRegMr, *allreduce = "allreduce", *graph = "graph",
+                     *fabric = "fabric", *custom = kOwnTest;
 
-Plan pair_plan(std::vector<std::string> nccls = {""}, std::vector<std::string> cmdlines = {""}) {
-  Plan plan = small_plan(std::move(cmdlines));
+RunPlan pair_plan(std::vector<std::string> nccls = {""}, std::vector<std::string> cmdlines = {""}) {
+  RunPlan plan = small_plan(std::move(cmdlines));
   plan.qemu.guests = 2;
   plan.built_in = {reg_mr, allreduce, graph, fabric};
   plan.nccls = std::move(nccls);
@@ -21,13 +22,13 @@ Plan pair_plan(std::vector<std::string> nccls = {""}, std::vector<std::string> c
 
 /// A healthy pair with GPUs.
 struct PairScene : Scene {
-  explicit PairScene(const Plan& planned, std::size_t cell = 0)
+  explicit PairScene(const RunPlan& planned, std::size_t cell = 0)
       : Scene(planned, cell), plan(planned) {
     node().identity.gpus.value = {"000f:01:00.0"};
     for (const BufferKind buffer : {BufferKind::cuda_host_alloc, BufferKind::cuda_host_register})
       set(buffer, passes(plan));
     for (const std::string& nccl : plan.nccls) {
-      for (const TestKind kind : {allreduce, graph}) {
+      for (const char* kind : {allreduce, graph}) {
         for (const std::size_t rank : {0U, 1U}) {
           for (Batch& batch : result(kind, rank, nccl).batches) {
             for (Trial& trial : batch.trials)
@@ -38,18 +39,19 @@ struct PairScene : Scene {
     }
   }
 
-  TestResult& result(TestKind kind, std::size_t rank, const std::string& nccl = "") {
+  TestResult& result(const std::string& kind, std::size_t rank, const std::string& nccl = "") {
     const std::vector<TestSpec> specs = plan.tests();
     const auto spec = std::ranges::find_if(
-        specs, [&](const TestSpec& each) { return each.kind() == kind && each.nccl == nccl; });
+        specs, [&](const TestSpec& each) { return each.kind.id == kind && each.nccl == nccl; });
     return tests.at(static_cast<std::size_t>(spec - specs.begin())).nodes.at(rank);
   }
-  std::vector<Trial>& trials(TestKind kind, std::size_t rank, const std::string& nccl = "") {
+  std::vector<Trial>& trials(const std::string& kind, std::size_t rank,
+                             const std::string& nccl = "") {
     return result(kind, rank, nccl).batches.at(0).trials;
   }
 
   /// In the first trial, as every rank reports it.
-  void fail(TestKind kind, std::size_t cause, const std::string& nccl = "",
+  void fail(const std::string& kind, std::size_t cause, const std::string& nccl = "",
             Trial failure = enomem()) {
     failure.stage = "first-collective";
     failure.cause_rank = cause;
@@ -65,7 +67,7 @@ struct PairScene : Scene {
     for (Trial& trial : trials(allreduce, 1)) trial.measured = figure;
   }
 
-  Plan plan;
+  RunPlan plan;
 };
 
 std::string outcome(const PairScene& scene, std::size_t cell = 0) {
@@ -173,7 +175,7 @@ TEST(RankedVerdicts, APassOverSocketsNamesTheVariableThatAskedForThem) {
 
 /// A boot for each figure.
 RunResult with_figures(const std::vector<double>& first, const std::vector<double>& second) {
-  Plan plan = pair_plan({""}, {"", "kho=off"});
+  RunPlan plan = pair_plan({""}, {"", "kho=off"});
   plan.boots = first.size();
   std::vector<Scene> scenes;
   for (std::size_t visit = 0; visit < 2 * plan.boots; ++visit) {
@@ -207,7 +209,7 @@ TEST(Slowdowns, NeedToBeBothLargeAndSure) {
 }
 
 TEST(Slowdowns, WhereLowerIsBetterTheWorstRankAndTheHigherFigureLose) {
-  Plan plan = pair_plan({""}, {"", "kho=off"});
+  RunPlan plan = pair_plan({""}, {"", "kho=off"});
   CustomTest& test = plan.custom.emplace_back();
   test.name = "latency";
   test.node.reset();

@@ -28,7 +28,7 @@ class Verdicts : public testing::Test {
     scene.set(cuda_host_register, Scene::passes(plan));
   }
 
-  Plan plan = small_plan();
+  RunPlan plan = small_plan();
   Scene scene{plan};
 };
 
@@ -60,8 +60,8 @@ TEST_F(Verdicts, APassNeedsItsPressureConfirmed) {
 }
 
 TEST_F(Verdicts, TheFloorClearsNoKernelThatMayHaveScratch) {
-  for (const KhoState state : {KhoState::on, KhoState::unknown}) {
-    scene.node().kho.state = state;
+  for (const FeatureState state : {FeatureState::on, FeatureState::unknown}) {
+    scene.node().exposures["kho"].state = state;
     EXPECT_THAT(verdict(), is("inconclusive", "the floor came before"));
   }
   scene.set(plain, Scene::passes(plan, Reached::cma));
@@ -76,7 +76,7 @@ TEST_F(Verdicts, ASmallPoolThatWasAlreadyUnderTheFloorConvictsNoKernel) {
   EXPECT_THAT(verdict(), is("fail"));
   scene.node().findings.emplace_back().id = FindingId::not_idle;
   EXPECT_THAT(verdict(), is("inconclusive", "drop caches"));
-  scene.node().kho.state = KhoState::on;
+  scene.node().exposures["kho"].state = FeatureState::on;
   EXPECT_THAT(verdict(), is("fail"));
 }
 
@@ -85,7 +85,7 @@ TEST_F(Verdicts, NoTrialCountsOnABootThatIsNotTheCell) {
   scene.node().identity.release.value = "6.17.0";
   EXPECT_THAT(verdict(), is("inconclusive", "6.17.0 booted in place of 7.0.0"));
   scene = Scene(plan);
-  scene.node().kho.state = KhoState::self_disabled;
+  scene.node().exposures["kho"].state = FeatureState::self_disabled;
   EXPECT_THAT(verdict(), is("inconclusive", "turned itself off"));
   scene = Scene(plan);
   plan.cmdlines = {"kho=on"};
@@ -125,24 +125,24 @@ TEST_F(Verdicts, CudaBuffersAloneDoNotClearScratchMemory) {
   add_gpu();
   scene.set(cuda_host_alloc, Scene::passes(plan, Reached::cma));
   EXPECT_THAT(verdict(), is("pass"));
-  scene.node().kho.state = KhoState::on;
+  scene.node().exposures["kho"].state = FeatureState::on;
   EXPECT_THAT(verdict(), is("inconclusive", "no held buffer was tried"));
 }
 
 TEST_F(Verdicts, AKernelThatLendsNoScratchPassesWithKhoOn) {
-  scene.node().kho = {KhoState::on, false, "", 0};
+  scene.node().exposures["kho"] = kho_exposure(FeatureState::on, false, 0);
   EXPECT_THAT(verdict(), is("pass"));
-  scene.node().kho.lent_kib = 80'000;
+  scene.node().exposures["kho"].figures["lent_kib"] = 80'000;
   scene.node().mem_free_kib = 950'000;
   EXPECT_THAT(verdict(), is("inconclusive", "the floor came before"));
-  scene.node().kho.lent_kib.reset();
+  scene.node().exposures["kho"].figures["lent_kib"].reset();
   EXPECT_THAT(verdict(), is("pass")) << "too little is in use to have drained any";
   scene.node().mem_free_kib = 900'000;
   EXPECT_THAT(verdict(), is("inconclusive", "the floor came before"));
 }
 
 TEST_F(Verdicts, AKhoThatMayHaveTurnedItselfOffIsNotCleared) {
-  scene.node().kho = {KhoState::unknown, true, "", 0};
+  scene.node().exposures["kho"] = kho_exposure(FeatureState::unknown, true, 0);
   EXPECT_THAT(verdict(), is("inconclusive", "reboot"));
   scene.node().findings = {make_finding(FindingId::kernel_log_unreadable, "denied")};
   EXPECT_THAT(verdict(), is("inconclusive", "cannot be read; join the group adm"));
@@ -204,7 +204,7 @@ TEST_F(Verdicts, AFailureSeenBeforeAKillIsNotForgotten) {
 }
 
 TEST_F(Verdicts, ThisMachineRestartingInATestMayHaveBeenACrash) {
-  plan.backend = Backend::local;
+  plan.backend_id = BackendId::local;
   for (const auto& [boot_id, expected] : {std::pair{"first", "pass"}, {"second", "inconclusive"}}) {
     RunRecord record = record_of(plan);
     play(record, {scene}, 2);

@@ -5,11 +5,11 @@
 #include "nightly/agenda.hpp"
 #include "nightly/boot_risk.hpp"
 #include "nightly/news.hpp"
+#include "nightly/night_history.hpp"
 #include "nightly/night_store.hpp"
 #include "nightly/results.hpp"
 #include "nightly/timer.hpp"
 #include "nightly/window.hpp"
-#include "reports/night_history.hpp"
 #include "tests/support/runs.hpp"
 #include "tests/support/support.hpp"
 
@@ -169,7 +169,7 @@ TEST(Nightly, APathStaysTextInTheUnit) {
 }
 
 TEST(NightlyTrust, OnlyTheDebsThatWereAgreedToAreInstalled) {
-  Plan plan;
+  RunPlan plan;
   plan.kernels = {
       {.name = "image.deb", .debs = {"image.deb", "modules.deb"}, .deb_sha256s = {"aa", "bb"}}};
   Schedule schedule;

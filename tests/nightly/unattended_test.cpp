@@ -3,9 +3,9 @@
 #include "nightly/agenda.hpp"
 #include "nightly/boot_risk.hpp"
 #include "nightly/news.hpp"
+#include "nightly/night_history.hpp"
 #include "nightly/results.hpp"
 #include "nightly/retry.hpp"
-#include "reports/night_history.hpp"
 #include "tests/support/runs.hpp"
 #include "tests/support/support.hpp"
 
@@ -17,8 +17,8 @@ using testing::Key;
 const std::string kTwoNodes = "nodes = ['a', 'b']\n";
 const std::string kBothCanBeCycled = "[ssh.power_cycle]\na = 'true'\nb = 'true'\n";
 
-Plan surveyed_plan(const std::string& text) {
-  Plan plan = make_plan(Config{"m.toml", text}, {});
+RunPlan surveyed_plan(const std::string& text) {
+  RunPlan plan = RunPlan{make_plan(Config{"m.toml", text}, {})};
   plan.home_driver = "580.1.1";
   return plan;
 }
@@ -52,7 +52,7 @@ TEST(Unattended, OnlyHomeIsBootedUnlessEveryNodeCanBeCycledOrTheOwnerOptedIn) {
 }
 
 TEST(Unattended, ACombinationIsProvedOnlyByItsOwnLatestBootOnTheSameNodes) {
-  Plan plan = surveyed_plan(kTwoNodes + "matrix.cmdline = ['x', 'y']");
+  RunPlan plan = surveyed_plan(kTwoNodes + "matrix.cmdline = ['x', 'y']");
   const auto run_in_which_fails = [&](std::size_t cell) {
     RunRecord record = record_of(plan);
     std::vector<Scene> scenes = {Scene(plan, 0), Scene(plan, 1)};
@@ -77,7 +77,7 @@ TEST(Unattended, ACombinationIsProvedOnlyByItsOwnLatestBootOnTheSameNodes) {
 TEST(Unattended, WhatIsWithheldIsNotBootedAndSpoilsTheNight) {
   const Config config{"m.toml", kTwoNodes + "matrix.cmdline = ['', 'x']"};
   Night night = night_with_a_pass();
-  Plan matrix = plans_for(night.jobs[0], config, {}).at(0);
+  RunPlan matrix = plans_for(night.jobs[0], config, {}).at(0);
   withhold(night.jobs[0], matrix, too_risky(matrix, {.home_release = "7.0.0"}));
   RunRecord record = record_of(matrix);
   play(record, {Scene(matrix), Scene(matrix)});
@@ -89,7 +89,7 @@ TEST(Unattended, WhatIsWithheldIsNotBootedAndSpoilsTheNight) {
 
   for (NightJob job :
        {NightJob{JobKind::kernel, "7.0.1", {""}}, NightJob{JobKind::driver, "580.2.1"}}) {
-    Plan plan = plans_for(job, config, {}).at(0);
+    RunPlan plan = plans_for(job, config, {}).at(0);
     // A verification goes whole or not at all.
     const Unattended knows_one{"", "7.0.0", {{{"7.0.1", ""}}}};
     EXPECT_THAT(error_from([&] { withhold(job, plan, too_risky(plan, knows_one)); }),

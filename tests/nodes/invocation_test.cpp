@@ -10,7 +10,8 @@ TEST(RankToken, ReachesTheReproducerThroughAnyWrapAndIsOnNoCommandLine) {
   const std::string program = "#!/bin/sh\necho \"token: $KREPRO_TOKEN\"\n";
   fs::permissions(programs.write("fabric", program), fs::perms::owner_all);
   for (const char* wrap : {"", "env -i PATH=/usr/bin:/bin"}) {
-    const TestSpec spec{.test = FabricTest{}, .wrap = wrap, .placement = {.token = "0123abcd"}};
+    const TestSpec spec{
+        .kind = {"fabric", TestRole::control}, .wrap = wrap, .placement = {.token = "0123abcd"}};
     const Invocation invocation = invoke(spec, programs.path(), std::nullopt);
     EXPECT_THAT(invocation.command.argv, testing::Each(testing::Not(HasSubstr("0123abcd"))));
     Child child(invocation.command);

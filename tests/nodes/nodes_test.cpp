@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "collectors/boot/cmdline_edit.hpp"
+#include "matrix/plan/plan.hpp"
 #include "nodes/qemu/console.hpp"
 #include "tests/support/support.hpp"
 
@@ -62,7 +63,7 @@ TrialEnded trial_from(std::chrono::microseconds began) {
 }
 
 TEST(TestRun, LinesThatArriveLateFindTheirTrial) {
-  TestRun run{TestSpec{}};
+  TestRun run{Plan().tests().back()};
   for (const Reply& reply :
        std::vector<Reply>{BatchBegan{}, trial_from(10us), trial_from(20us), BatchEnded{}}) {
     EXPECT_FALSE(run.take(parse_reply(to_line(reply))));
@@ -75,7 +76,7 @@ TEST(TestRun, LinesThatArriveLateFindTheirTrial) {
 }
 
 TEST(TestRun, ANodeLostBetweenBatchesCountsAgainstTheNext) {
-  TestRun run{TestSpec{}};
+  TestRun run{Plan().tests().back()};
   for (const Reply& reply : std::vector<Reply>{BatchBegan{}, trial_from(0us), BatchEnded{}})
     run.take(reply);
   run.lose_node({FaultKind::panic, "x"});

@@ -14,13 +14,14 @@
 namespace krepro {
 namespace {
 
-void store_run(const RunFolder& folder, const Plan& plan, const std::vector<Scene>& scenes,
+void store_run(const RunFolder& folder, const RunPlan& plan, const std::vector<Scene>& scenes,
                const std::string& id = "id") {
-  Journal::create(folder.journal(), {kJournalFormat, "0", id, "now", plan});
-  Journal journal(folder.journal());
-  while (const auto intent = matrix_planner(plan)(journal.record().history, 0)) {
-    journal.append(*intent);
-    journal.append(scenes.at(journal.record().history.visits().size() - 1).answer(intent->step));
+  create_journal(folder.journal(), {kJournalFormat, "0", id, "now", plan});
+  OpenRun opened(folder.journal());
+  while (const auto intent = planner_for(plan)->next_intent(opened.record.history, 0)) {
+    opened.journal.append(*intent);
+    opened.journal.append(
+        scenes.at(opened.record.history.visits().size() - 1).answer(intent->step));
   }
 }
 
@@ -107,7 +108,7 @@ TEST(Bundle, NoPlantedSecretIsInAnyFileOrNameAndTheRunStillOpens) {
     const TempDir dir;
     Planter planter(seed);
     const std::string host = planter.plant("AAAAA_9"), user = planter.plant("AAAAAAA");
-    Plan plan = small_plan({"", "kho=off"});
+    RunPlan plan = small_plan({"", "kho=off"});
     plan.ssh.nodes = {host};
     plan.ssh.power_cycle[host] = "curl -u a:" + planter.plant("AAAAAA99") + " plug";
     // Its halves are looked for, since each form escapes the quote in its own way.
@@ -166,7 +167,7 @@ name = "mine"
 command = "echo \"é\""
 )";
   const fs::path config = dir.write("run/matrix.toml", text);
-  Plan plan = small_plan();
+  RunPlan plan = small_plan();
   plan.ssh.power_cycle["zqbox"] = "plug zqjournal";
   plan.environment = {{"LOGIN", "zqlogin"}};
   store_run({dir / "run"}, plan, {Scene(plan)});
@@ -189,9 +190,10 @@ command = "echo \"é\""
 }
 
 TEST(Sharing, TheCommentForTheVendorNamesNoMachine) {
-  Plan plan = small_plan();
+  RunPlan plan = small_plan();
   plan.ssh.nodes = {"zquser@zqbox", "n2", "host-7"};
-  plan.verification = {.control = {"bad", ""}, .usual = {"7.0.0-9", ""}, .bare = {"7.0.0-9", ""}};
+  plan.goal = Verification();
+  plan.listed_targets = {{"bad", ""}, {"7.0.0-9", ""}, {"7.0.0-9", ""}};
   RunResult run{.header = record_of(plan).header, .cells = std::vector<CellResult>(1)};
   run.cells[0].asked = plan.cells().at(kUsual);
   run.verification.emplace().answer = Answer::broken;
@@ -204,13 +206,13 @@ TEST(Sharing, TheCommentForTheVendorNamesNoMachine) {
 
 TEST(Sharing, AVariablesNameInThePastedCommandIsOnlyAName) {
   const TempDir dir;
-  Plan plan = small_plan();
-  plan.built_in = {TestKind::allreduce};
+  RunPlan plan = small_plan();
+  plan.built_in = {"allreduce"};
   plan.environment = {{"NCCL_A;touch ran;B", "1"}, {"NCCL_DEBUG", "a b"}};
   fs::permissions(dir.write("allreduce", "#!/bin/sh\necho \"$NCCL_DEBUG\"\n"),
                   fs::perms::owner_all);
   const std::string line =
-      reproducer_line(plan, plan.cells().front(), plan.tests().front().cases().front());
+      reproducer_line(plan, plan.cells().front(), plan.tests().front().cases.front());
   EXPECT_EQ(run_command({{"sh", "-c", "cd \"$0\" || exit; " + line, dir.path()}}, 1min).output,
             "a b\n");
   EXPECT_FALSE(fs::exists(dir / "ran"));

@@ -1,3 +1,4 @@
+#include "matrix/plan/test_table.hpp"
 #include "reports/analysis/differences.hpp"
 #include "reports/bundle/html.hpp"
 #include "reports/bundle/posts.hpp"
@@ -10,7 +11,7 @@ namespace krepro {
 namespace {
 
 RunResult regression() {
-  const Plan plan = small_plan({"", "kho=off"});
+  const RunPlan plan = small_plan({"", "kho=off"});
   return judge(plan, {failing_scene(plan, 0), Scene(plan, 1)});
 }
 
@@ -53,7 +54,7 @@ TEST(Differences, ALogLineIsNotNewForItsNumbersAlone) {
 }
 
 TEST(Reports, ANodesTextStaysText) {
-  const Plan plan = small_plan();
+  const RunPlan plan = small_plan();
   Scene scene(plan);
   scene.boot.fault = {FaultKind::panic, "\x1b[2J<img src=x>|[a](b)\n# `c` _d_"};
   const RunResult run = judge(plan, {scene});
@@ -73,16 +74,13 @@ TEST(Markdown, GivesTheCommandThatFailedQuotedForAShell) {
       reproducer_line(run.header.plan, run.cells[0].asked, run.cells[0].failing_tally()->tested),
       "./reg-mr --buffer=plain,held --size=1M '--device=a;b' --trials=3 --pressure=ballast "
       "--floor=8");
-  EXPECT_THAT(read_file(KREPRO_SOURCE_DIR "/repro/reg_mr.cpp"),
-              HasSubstr(build_line(TestKind::reg_mr)));
-  for (const TestKind program : {TestKind::allreduce, TestKind::graph, TestKind::fabric}) {
-    EXPECT_THAT(read_file(KREPRO_SOURCE_DIR "/repro/" + name_of(program) + ".cpp"),
-                HasSubstr(build_line(program)));
-  }
+  for (const TestRow& row : test_table())
+    EXPECT_THAT(read_file(KREPRO_SOURCE_DIR "/repro/" + source_file(row.kind)),
+                HasSubstr(build_line(row.kind)));
 }
 
 TEST(Summary, NamesTheNewestGoodAndTheOldestBadKernelInWhateverOrderTheyRan) {
-  Plan plan = small_plan({"", "kho=off"});
+  RunPlan plan = small_plan({"", "kho=off"});
   plan.kernels = {{"7.0.0-1024"}, {"6.17.0-999"}, {"7.0.0-1019"}, {"6.17.0-1032"}};
   std::vector<Scene> scenes;
   for (const CellSpec& cell : plan.cells()) {
@@ -102,7 +100,7 @@ TEST(Summary, NamesTheNewestGoodAndTheOldestBadKernelInWhateverOrderTheyRan) {
 }
 
 TEST(Summary, ClaimsNoRegressionWorkaroundOrControlThatDidNotRun) {
-  const Plan plan = small_plan();
+  const RunPlan plan = small_plan();
   Scene scene = failing_scene(plan, 0);
   scene.under_pressure(BufferKind::plain).trials.assign(3, Scene::enomem());
   const RunResult run = judge(plan, {scene});
@@ -123,13 +121,13 @@ TEST(Posts, FillEachBoxInOrderAndLeaveWhatWasNotTestedToTheUser) {
               AllOf(HasSubstr("Title =====\n[Issue]: 7.0.0: ibv_reg_mr_iova2 fails"),
                     HasSubstr("NCCL Version =====\n[FILL IN")));
   EXPECT_THAT(post(account, "launchpad.txt"),
-              AllOf(HasSubstr("[ Test Plan ]"), Not(HasSubstr("```")), Not(HasSubstr("**"))));
+              AllOf(HasSubstr("[ Test RunPlan ]"), Not(HasSubstr("```")), Not(HasSubstr("**"))));
   const RunResult passed = judge(small_plan(), {Scene(small_plan())});
   EXPECT_THAT(write_posts(account_of(passed)), IsEmpty());
 }
 
 TEST(Posts, StayWithinEachTrackersLimitsHoweverMuchThereIs) {
-  const Plan plan = small_plan(std::vector<std::string>(200, std::string(900, '*')));
+  const RunPlan plan = small_plan(std::vector<std::string>(200, std::string(900, '*')));
   Scene scene = failing_scene(plan, 0);
   scene.node().identity.release.value = scene.boot.booted.expected_release = std::string(300, 'r');
   scene.under_pressure(BufferKind::held)

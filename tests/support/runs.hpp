@@ -1,19 +1,24 @@
 // Journals written by hand, for what is pure: planners, verdicts and reports.
 #pragma once
 
-#include "matrix/planner.hpp"
-#include "matrix/verdict.hpp"
+#include "planners/runs/run_plan.hpp"
+#include "planners/runs/run_result.hpp"
 #include "reports/bundle/account.hpp"
 
 namespace krepro {
 
-inline Plan small_plan(std::vector<std::string> cmdlines = {""}) {
-  Plan plan;
-  plan.backend = Backend::qemu;
+inline RunPlan small_plan(std::vector<std::string> cmdlines = {""}) {
+  RunPlan plan;
+  plan.backend_id = BackendId::qemu;
   plan.kernels = {{"bzImage"}};
   plan.cmdlines = std::move(cmdlines);
   plan.reg_mr.trials = 3;
   return plan;
+}
+
+inline Exposure kho_exposure(FeatureState state, bool inferred,
+                             std::optional<std::int64_t> lent_kib = {}) {
+  return {state, inferred, "", {{"lent_kib", lent_kib}}};
 }
 
 /// One boot of a healthy node with no GPU, for a test to spoil.
@@ -21,20 +26,20 @@ struct Scene {
   BootResult boot;
   std::vector<TestResults> tests;
 
-  explicit Scene(const Plan& plan, std::size_t cell = 0) {
+  explicit Scene(const RunPlan& plan, std::size_t cell = 0) {
     Observed node;
     node.identity.release.value = "7.0.0";
     node.identity.cmdline.value = "quiet " + plan.cells().at(cell).cmdline;
     node.identity.boot_id.value = "first";
-    node.kho.state = KhoState::off;
+    node.exposures["kho"].state = FeatureState::off;
     node.mem_total_kib = 1'000'000;
     node.cma_total_kib = node.cma_free_kib = 0;
     boot = {0, std::nullopt, {"7.0.0", "a test"}, {plan.node_count(), node}};
     for (const TestSpec& spec : plan.tests()) {
       TestResult result;
-      for (const Case& tested : spec.cases()) {
+      for (const Case& tested : spec.cases) {
         result.batches.push_back({tested, passes(plan)});
-        result.batches.back().trials.resize(static_cast<std::size_t>(spec.trials()),
+        result.batches.back().trials.resize(static_cast<std::size_t>(spec.trials),
                                             passes(plan).front());
       }
       tests.push_back({0, {plan.node_count(), result}});
@@ -44,7 +49,7 @@ struct Scene {
     }
   }
 
-  static std::vector<Trial> passes(const Plan& plan, Reached reached = Reached::floor) {
+  static std::vector<Trial> passes(const RunPlan& plan, Reached reached = Reached::floor) {
     return {static_cast<std::size_t>(plan.reg_mr.trials),
             {.outcome = Outcome::pass, .pressure = PressureState{reached}}};
   }
@@ -66,8 +71,7 @@ struct Scene {
     for (TestResults& results : tests) {
       for (TestResult& result : results.nodes) {
         for (Batch& batch : result.batches) {
-          if (batch.tested.test == TestKind::reg_mr && batch.tested.buffer == buffer)
-            batch.trials = trials;
+          if (batch.tested.is_reg_mr() && batch.tested.buffer == buffer) batch.trials = trials;
         }
       }
     }
@@ -92,9 +96,9 @@ struct Scene {
 };
 
 /// With KHO on, where held buffers fail under pressure.
-inline Scene failing_scene(const Plan& plan, std::size_t cell) {
+inline Scene failing_scene(const RunPlan& plan, std::size_t cell) {
   Scene bad(plan, cell);
-  bad.node().kho.state = KhoState::on;
+  bad.node().exposures["kho"].state = FeatureState::on;
   bad.node().cma_free_kib = 9'750'000;
   bad.set(BufferKind::plain, Scene::passes(plan, Reached::cma));
   bad.under_pressure(BufferKind::held).trials.assign(3, Scene::enomem());
@@ -103,9 +107,9 @@ inline Scene failing_scene(const Plan& plan, std::size_t cell) {
 
 /// Plays up to `most_steps` steps of the real planner, with a scene for each visit in turn.
 inline void play(RunRecord& record, const std::vector<Scene>& scenes, int most_steps = 1000) {
-  const Planner planner = matrix_planner(record.header.plan);
+  const auto planner = planner_for(record.header.plan);
   while (most_steps-- > 0) {
-    const auto intent = planner(record.history, 0);
+    const auto intent = planner->next_intent(record.history, 0);
     if (!intent) return;
     record.history.apply(*intent);
     const VisitId visit = std::visit([](const auto& step) { return step.visit; }, intent->step);
@@ -113,11 +117,11 @@ inline void play(RunRecord& record, const std::vector<Scene>& scenes, int most_s
   }
 }
 
-inline RunRecord record_of(const Plan& plan) {
+inline RunRecord record_of(const RunPlan& plan) {
   return {{kJournalFormat, "0", "id", "now", plan}, {}};
 }
 
-inline RunResult judge(const Plan& plan, const std::vector<Scene>& scenes) {
+inline RunResult judge(const RunPlan& plan, const std::vector<Scene>& scenes) {
   RunRecord record = record_of(plan);
   play(record, scenes);
   return judge_run(record);

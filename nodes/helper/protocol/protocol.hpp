@@ -105,9 +105,10 @@ struct Verified {
   std::string release{};
   std::optional<std::string> package_version{};  ///< none if it has yet to run
   std::string driver{};
-  bool needs_mitigation = false;
+  std::vector<std::string>
+      mitigation_packages{};  ///< parts of the names of those that it relies on
 };
-BOOST_DESCRIBE_STRUCT(Verified, (), (release, package_version, driver, needs_mitigation))
+BOOST_DESCRIBE_STRUCT(Verified, (), (release, package_version, driver, mitigation_packages))
 
 BOOST_DEFINE_ENUM_CLASS(HoldAction, hold, lift, undo)
 

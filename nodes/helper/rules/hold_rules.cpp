@@ -129,7 +129,8 @@ void judge_upgrade(const Home& home, const Verified& verified, const Changes& ch
   for (const auto& [name, version] : changes.installed) after[name] = {version};
   for (const std::string& name : changes.removed) {
     after.erase(name);
-    if (verified.needs_mitigation && contains(name, "kho"))
+    if (std::ranges::any_of(verified.mitigation_packages,
+                            [&](const std::string& part) { return contains(name, part); }))
       plan.hazards.push_back({"apt would remove " + name + ", and the mitigation with it",
                               "Put the argument in a drop-in of your own, and hold that package"});
   }

@@ -44,7 +44,7 @@ TEST(Holds, TheUpgradeMustBeExactlyWhatWasVerified) {
                     {}};
     spoil(home, changes);
     HoldPlan plan;
-    judge_upgrade(home, {"7.0.0-2-nvidia", "2", "580.1.02", true}, changes, plan);
+    judge_upgrade(home, {"7.0.0-2-nvidia", "2", "580.1.02", {"kho"}}, changes, plan);
     std::string text;
     for (const Hazard& hazard : plan.hazards) text += hazard.cause;
     return text;

@@ -1,7 +1,7 @@
 // The search's planner on journals written by hand.
 #include "base/debian_version.hpp"
-#include "matrix/search_candidates.hpp"
-#include "matrix/search_config.hpp"
+#include "planners/requests/search_candidates.hpp"
+#include "planners/requests/search_config.hpp"
 #include "reports/render/overview.hpp"
 #include "tests/support/runs.hpp"
 #include "tests/support/support.hpp"
@@ -15,11 +15,11 @@ void fail(Scene& scene, Trial trial = Scene::enomem()) {
   scene.set(BufferKind::held, {std::move(trial)});
 }
 
-RunRecord play_search(const Plan& plan, const World& world) {
+RunRecord play_search(const RunPlan& plan, const World& world) {
   RunRecord record = record_of(plan);
-  const Planner planner = planner_for(plan);
+  const auto planner = planner_for(plan);
   std::optional<Scene> scene;
-  while (const auto intent = planner(record.history, 0)) {
+  while (const auto intent = planner->next_intent(record.history, 0)) {
     record.history.apply(*intent);
     if (const auto* boot = std::get_if<BootStep>(&intent->step)) {
       const Probe& probe = boot->probe.value();
@@ -27,7 +27,7 @@ RunRecord play_search(const Plan& plan, const World& world) {
       scene->node().identity.driver.value =
           probe.driver.empty() ? std::nullopt : std::optional(probe.driver);
       if (contains(probe.cmdline, "kho=on"))
-        scene->node().kho.state = KhoState::on,
+        scene->node().exposures["kho"].state = FeatureState::on,
         scene->set(BufferKind::held, Scene::passes(plan, Reached::cma));
       world(probe, *scene);
     }
@@ -39,12 +39,12 @@ RunRecord play_search(const Plan& plan, const World& world) {
 
 const Search kPriced{.boot_cost_ms = 120s, .trial_cost_ms = 10s};
 
-Plan kernel_search(Search search = kPriced) {
-  Plan plan = small_plan();
+RunPlan kernel_search(Search search = kPriced) {
+  RunPlan plan = small_plan();
   plan.kernels = {{"a"}, {"b"}, {"c"}, {"d"}, {"e"}, {"f"}};
   plan.pressures = {PressureKind::ballast};
   take_axis(search, plan);
-  plan.search = search;
+  plan.goal = search;
   return plan;
 }
 
@@ -61,14 +61,15 @@ TEST(SearchPlanner, OtherFailuresFailedBootsAndWrongKernelsAreNoEvidence) {
   EXPECT_THAT(sentence_of(record), testing::StartsWith("e is the first bad kernel"));
   EXPECT_EQ(record.history.visits().front().step.probe->kernel, "f")
       << "the bad end tells which failure is sought";
-  for (const LoggedBoot& boot : read_search_log(record.header.plan, record.history).boots)
+  for (const LoggedBoot& boot :
+       read_search_log(record.header.plan, *record.header.plan.search(), record.history).boots)
     EXPECT_EQ(boot.trials > 0, boot.probe.kernel >= "d");
 }
 
 TEST(SearchPlanner, APassThatNeverReachedItsPressureClearsNothing) {
   const RunRecord record = play_search(kernel_search(), [](const Probe& probe, Scene& scene) {
     if (probe.kernel == "f") return fail(scene);
-    scene.node().kho.state = KhoState::on;
+    scene.node().exposures["kho"].state = FeatureState::on;
   });
   EXPECT_EQ(headline(judge_run(record)).word, "INCONCLUSIVE");
 }
@@ -80,19 +81,21 @@ TEST(SearchPlanner, StopsAtItsBudgetWithTheRangeSoFarAndLearnsWhatABootCosts) {
         if (probe.kernel >= "c") fail(scene);
       });
   EXPECT_THAT(sentence_of(record), HasSubstr("its time is up. So far it is one of 5 from b to f"));
-  EXPECT_EQ(read_search_log(record.header.plan, record.history).costs.boot, 300s);
+  EXPECT_EQ(
+      read_search_log(record.header.plan, *record.header.plan.search(), record.history).costs.boot,
+      300s);
 }
 
 /// The second of two cells fails, and their kernels differ in 10 options and `more`.
 RunRecord ask_why(const BootTarget& bad, const std::string& more, const World& world,
-                  std::size_t boots = 1, Backend backend = Backend::qemu) {
+                  std::size_t boots = 1, BackendId backend = BackendId::qemu) {
   RunResult run = judge(small_plan({"a=1", "b"}),
                         {Scene(small_plan({"a=1"})), failing_scene(small_plan({"b"}), 0)});
   CellResult failing = run.cells[1];
   static_cast<BootTarget&>(failing.asked) = bad;
   failing.boots_counted = failing.boots_failed = boots;
   for (Tally& tally : failing.tallies) tally.failed *= boots;
-  run.header.plan.backend = backend;
+  run.header.plan.backend_id = backend;
   run.header.plan.ssh.nodes = {"spark1"};
   std::string config = more;
   for (int i = 10; i < 20; ++i) config += "\nCONFIG_O" + std::to_string(i) + "=y";
@@ -131,7 +134,7 @@ TEST(SearchWhy, OneRebootSettlesASwitchWhereTheBadCellIsKnownToFailInEveryBoot) 
   EXPECT_THAT(sentence_of(record), HasSubstr("kho=off cures it"));
   EXPECT_THAT(record.history.visits(), SizeIs(1));
   EXPECT_THAT(sentence_of(ask_why(
-                  {"other", "a=1"}, option, [](const Probe&, Scene&) {}, 5, Backend::ssh)),
+                  {"other", "a=1"}, option, [](const Probe&, Scene&) {}, 5, BackendId::ssh)),
               HasSubstr("could not reproduce"))
       << "the nodes have been cured since";
 }
@@ -180,10 +183,10 @@ TEST(SearchCandidates, VersionsAreInTheOrderThatDpkgHas) {
 }
 
 TEST(Why, CellsThatDifferInAnNcclWhichTheTestDoesNotUseAreSearchedLikeAnyOthers) {
-  Plan plan = small_plan();
+  RunPlan plan = small_plan();
   plan.nccls = {"2.28.9", "2.30.7"};
   plan.pressures = {PressureKind::ballast};
-  Search& search = plan.search.emplace(kPriced);
+  Search& search = plan.goal.emplace<Search>(kPriced);
   search.over = SearchOver::why;
   search.signature = "ENOMEM";
   search.candidates = {{.kernel = "good", .nccl = "2.28.9"}, {.kernel = "bad", .nccl = "2.30.7"}};

@@ -2,7 +2,7 @@
 #include <random>
 
 #include "diagnosis/findings/catalogue.hpp"
-#include "matrix/known_bad.hpp"
+#include "planners/requests/known_bad.hpp"
 #include "reports/render/verification_report.hpp"
 #include "tests/support/runs.hpp"
 #include "tests/support/support.hpp"
@@ -13,20 +13,21 @@ namespace {
 /// Spoils the scene of one boot, given which boot of that part it is.
 using Spoiler = std::function<void(VerifyPart, std::size_t, Scene&)>;
 
-Plan verify_plan(const std::string& cmdline = "") {
-  Plan plan = small_plan();
-  plan.verification = {{"bad", "-kho"}, {"new", cmdline}, {"new", "-kho"}};
+RunPlan verify_plan(const std::string& cmdline = "") {
+  RunPlan plan = small_plan();
+  plan.goal = Verification();
+  plan.listed_targets = {{"bad", "-kho"}, {"new", cmdline}, {"new", "-kho"}};
   return plan;
 }
 
 void bite(Scene& scene) { scene.under_pressure(BufferKind::held).trials.back() = Scene::enomem(); }
 
-RunResult play_verification(const Plan& plan, const Spoiler& spoil) {
+RunResult play_verification(const RunPlan& plan, const Spoiler& spoil) {
   RunRecord record = record_of(plan);
-  const Planner planner = planner_for(plan);
+  const auto planner = planner_for(plan);
   std::optional<Scene> scene;
   std::map<std::size_t, std::size_t> boots;
-  while (const auto intent = planner(record.history, 0)) {
+  while (const auto intent = planner->next_intent(record.history, 0)) {
     record.history.apply(*intent);
     if (const auto* boot = std::get_if<BootStep>(&intent->step)) {
       const std::string edit = plan.targets().at(boot->cell).cmdline;
@@ -40,7 +41,8 @@ RunResult play_verification(const Plan& plan, const Spoiler& spoil) {
 }
 
 /// The control fails in every boot, and `spoil` has the candidate's last.
-std::string answer_if(const std::function<void(Scene&)>& spoil, const Plan& plan = verify_plan()) {
+std::string answer_if(const std::function<void(Scene&)>& spoil,
+                      const RunPlan& plan = verify_plan()) {
   const Headline top =
       headline(play_verification(plan, [&](VerifyPart part, std::size_t boot, Scene& scene) {
         if (part == kControl) bite(scene);
@@ -142,8 +144,8 @@ TEST(Verify, AnOopsAtAnEarlierBootIsNotForgotten) {
 }
 
 TEST(Verify, ACandidateThatPanicsAsItsOwnControlIsBroken) {
-  Plan plan = verify_plan();
-  plan.verification->control_is_forced = true;
+  RunPlan plan = verify_plan();
+  plan.verification()->control_is_forced = true;
   const RunResult run = play_verification(plan, [](VerifyPart, std::size_t, Scene& scene) {
     scene.boot = {.fault = NodeFault{FaultKind::panic, "no root"}};
   });
@@ -154,15 +156,15 @@ TEST(Verify, ACandidateThatPanicsAsItsOwnControlIsBroken) {
 TEST(Verify, TheDefaultControlIsAKnownBadKernelOfTheCandidatesFlavour) {
   EXPECT_THAT(known_bad_releases("7.0.0-1030-nvidia"), ElementsAre("7.0.0-1019-nvidia"));
   EXPECT_THAT(known_bad_releases("7.0.0-1030-nvidia-64k"), IsEmpty());
-  Plan plan = verify_plan();
-  plan.verification->control_is_forced = true;
+  RunPlan plan = verify_plan();
+  plan.verification()->control_is_forced = true;
   take_as_control(plan, "7.0.0-1019-nvidia");
   EXPECT_EQ(plan.targets().at(kControl), (BootTarget{"7.0.0-1019-nvidia", "-kho"}));
-  EXPECT_FALSE(plan.verification->control_is_forced);
+  EXPECT_FALSE(plan.verification()->control_is_forced);
 }
 
 TEST(Verify, AFixInTheDriverIsClearedOnlyByAControlOnWhichCudaFailed) {
-  const Plan plan = verify_plan();
+  const RunPlan plan = verify_plan();
   for (const bool cuda_fails_on_control : {true, false}) {
     const RunResult run = play_verification(plan, [&](VerifyPart part, std::size_t, Scene& scene) {
       scene.node().identity.gpus.value = {"000f:01:00.0"};
@@ -179,7 +181,7 @@ TEST(Verify, AFixInTheDriverIsClearedOnlyByAControlOnWhichCudaFailed) {
 }
 
 TEST(Verify, EveryTestThatRanOnTheControlMustRunOnTheCandidate) {
-  const Plan plan = verify_plan();
+  const RunPlan plan = verify_plan();
   const RunResult run = play_verification(plan, [&](VerifyPart part, std::size_t, Scene& scene) {
     if (part != kControl) return;
     bite(scene);
@@ -191,9 +193,9 @@ TEST(Verify, EveryTestThatRanOnTheControlMustRunOnTheCandidate) {
 
 TEST(Verify, PassingOnlyWithTheNodesOrTheUsersMitigationIsMaskedUnlessAccepted) {
   for (const std::string given : {"", "mem=1G"}) {
-    Plan plan = verify_plan(given);
+    RunPlan plan = verify_plan(given);
     for (const bool accept : {false, true}) {
-      plan.verification->accept_mitigation = accept;
+      plan.verification()->accept_mitigation = accept;
       const RunResult run =
           play_verification(plan, [&](VerifyPart part, std::size_t boot, Scene& scene) {
             if (part == kControl || (part == kBare && boot == 2)) bite(scene);
@@ -209,7 +211,7 @@ TEST(Verify, PassingOnlyWithTheNodesOrTheUsersMitigationIsMaskedUnlessAccepted) 
 }
 
 TEST(Verify, CudaMemoryIsCommittedOnlyOnceTheBallastHasProvedTooWeak) {
-  Plan plan = verify_plan();
+  RunPlan plan = verify_plan();
   plan.pressures.push_back(PressureKind::cuda);
   for (const bool ballast_bites : {true, false}) {
     const RunResult run = play_verification(plan, [&](VerifyPart part, std::size_t, Scene& scene) {
@@ -230,8 +232,8 @@ TEST(Verify, CudaMemoryIsCommittedOnlyOnceTheBallastHasProvedTooWeak) {
 }
 
 TEST(Verify, TheCandidateMustKeepHomesSpeedAndPassTheUsersTests) {
-  Plan plan = verify_plan();
-  plan.verification->has_baseline = true;
+  RunPlan plan = verify_plan();
+  plan.listed_targets.emplace_back();
   plan.custom = {{.name = "serve", .command = "x", .measure = "(.)", .trials = 3}};
   std::size_t home_boots = 0;
   const auto with = [&](const std::vector<std::optional<double>>& figures, Outcome outcome) {

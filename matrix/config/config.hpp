@@ -1,0 +1,54 @@
+// From a matrix file and the command line to a Plan. Mistakes throw Error, before any boot.
+#pragma once
+
+#include "matrix/config/config_upgrades.hpp"
+#include "matrix/plan/plan.hpp"
+
+namespace krepro {
+
+constexpr int kMostTrials = 10000;
+constexpr int kMostBoots = 1000;
+constexpr int kMostNodes = 8;
+
+/// What the command line says. It replaces what the file says.
+struct PlanOverrides {
+  std::vector<std::string> qemu_kernels{};
+  std::vector<std::string> cmdlines{};
+  std::optional<int> trials{};
+  std::optional<std::size_t> boots{};
+  std::optional<std::string> device{};
+  std::optional<std::size_t> guests{};
+  std::vector<std::string> nccls{};
+  std::vector<std::string> tests{};
+  Environment environment{};
+  std::vector<std::string> nodes{};
+  std::optional<std::string> ssh_config{};
+  std::vector<std::string> kernels{};
+  std::vector<std::string> drivers{};
+  bool builds_kernels = false;  ///< for guests, so none need be named
+};
+
+/// This process's NCCL_* variables, which users expect to reach the nodes.
+Environment nccl_variables();
+
+struct Config {
+  fs::path file;  ///< paths in it are relative to its folder
+  std::string text;
+};
+
+Config read_config(const fs::path& file);
+
+struct Settings {
+  Plan plan;
+  VerifySettings verify;
+  NightlySettings nightly;
+};
+
+/// With no config and no overrides, it tests this machine as it is.
+Settings read_settings(const std::optional<Config>& config, const PlanOverrides& overrides);
+
+inline Plan make_plan(const std::optional<Config>& config, const PlanOverrides& overrides) {
+  return read_settings(config, overrides).plan;
+}
+
+}  // namespace krepro

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "matrix/config/config_upgrades.hpp"
+#include "matrix/config/toml_table.hpp"
+
+namespace krepro {
+
+TomlValue::Readers verify_keys(VerifySettings& settings);
+TomlValue::Readers nightly_keys(NightlySettings& settings);
+
+}  // namespace krepro

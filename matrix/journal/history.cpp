@@ -1,0 +1,78 @@
+#include "matrix/journal/history.hpp"
+
+namespace krepro {
+
+std::optional<NodeFault> Visit::fault() const {
+  if (boot && boot->fault) return boot->fault;
+  std::optional<NodeFault> found;
+  for (const TestResults& results : tests) {
+    for (const TestResult& node : results.nodes) {
+      if (node.fault && (!found || node.fault->blames_kernel())) found = node.fault;
+    }
+  }
+  return found;
+}
+
+void History::apply(Entry entry) {
+  handed_over_.reset();
+  std::visit([this](auto& held) { take(std::move(held)); }, entry);
+}
+
+void History::take(const Intent& intent) {
+  if (const auto* boot = std::get_if<BootStep>(&intent.step)) {
+    if (boot->visit != visits_.size()) throw std::logic_error("a boot is out of order");
+    // A cluster that boots again without going home takes on what the last visit owed.
+    for (Visit& earlier : visits_) {
+      if (earlier.step.lane == boot->lane && !earlier.abandoned) earlier.undo.reset();
+    }
+    visits_.push_back({*boot});
+  }
+  Visit& visit = visits_.at(std::visit([](const auto& step) { return step.visit; }, intent.step));
+  if (visit.under_way) throw std::logic_error("a step began before the last one ended");
+  visit.under_way = intent.step;
+  if (intent.undo) visit.undo = intent.undo;
+}
+
+template <typename Expected>
+Visit& History::settle(VisitId id) {
+  Visit& visit = visits_.at(id);
+  if (!visit.under_way || !std::holds_alternative<Expected>(*visit.under_way)) {
+    throw std::logic_error("a result has no intent");
+  }
+  visit.under_way.reset();
+  return visit;
+}
+
+void History::take(BootResult result) {
+  Visit& visit = settle<BootStep>(result.visit);
+  visit.boot = std::move(result);
+}
+
+void History::take(TestResults results) {
+  Visit& visit = settle<TestStep>(results.visit);
+  if (!visit.boot) throw std::logic_error("a test has no boot");
+  visit.tests.push_back(std::move(results));
+}
+
+void History::take(HomeResult result) {
+  settle<HomeStep>(result.visit).undo.reset();
+  workload_trouble_ = std::move(result.workload_trouble);
+}
+
+void History::take(HandedOver) {
+  if (visits_.empty() || !visits_.back().under_way)
+    throw std::logic_error("no step was under way to hand over");
+  handed_over_ = visits_.back().under_way;
+}
+
+void History::take(Resumed resumed) {
+  for (Visit& visit : visits_) {
+    visit.ended_by_restart |= resumed.after_restart && visit.undo && !visit.abandoned;
+    visit.abandoned |= visit.undo.has_value();
+    visit.abandoned_in_test |=
+        visit.under_way && std::holds_alternative<TestStep>(*visit.under_way);
+    visit.under_way.reset();
+  }
+}
+
+}  // namespace krepro

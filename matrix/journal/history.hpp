@@ -1,0 +1,59 @@
+#pragma once
+
+#include "matrix/journal/steps.hpp"
+
+namespace krepro {
+
+struct Visit {
+  BootStep step;
+  std::optional<Step> undo{};  ///< still owed
+  std::optional<BootResult> boot{};
+  std::vector<TestResults> tests{};
+  std::optional<Step> under_way{};
+  bool abandoned = false;  ///< its controller went away before it was home
+  bool abandoned_in_test = false;
+  bool ended_by_restart = false;  ///< of the node that its controller was on
+
+  /// The fault that ended it, at boot or in a test.
+  std::optional<NodeFault> fault() const;
+
+  /// It has nothing left to run: it need not be repeated.
+  bool finished(std::size_t test_count) const { return fault() || tests.size() >= test_count; }
+};
+
+/// What a journal's entries add up to.
+class History {
+ public:
+  /// Throws std::logic_error if `entry` cannot follow the ones before it.
+  void apply(Entry entry);
+
+  const std::vector<Visit>& visits() const { return visits_; }
+
+  /// The step that waits for the controller to come back from its own reboot.
+  const std::optional<Step>& handed_over() const { return handed_over_; }
+
+  /// Empty unless the user's `after` command failed when the nodes last came home.
+  const std::string& workload_trouble() const { return workload_trouble_; }
+
+  bool undo_is_owed() const {
+    return std::ranges::any_of(visits_, [](const Visit& visit) { return visit.undo.has_value(); });
+  }
+
+ private:
+  void take(const Intent& intent);
+  void take(BootResult result);
+  void take(TestResults results);
+  void take(HomeResult result);
+  void take(Resumed resumed);
+  void take(HandedOver);
+  void take(TakenOver) {}
+
+  template <typename Expected>
+  Visit& settle(VisitId id);
+
+  std::vector<Visit> visits_;
+  std::optional<Step> handed_over_;
+  std::string workload_trouble_;
+};
+
+}  // namespace krepro

@@ -1,0 +1,94 @@
+// The journal's vocabulary. A visit is one boot of one cell: its boot, its tests and its way home.
+#pragma once
+
+#include "diagnosis/regressions/regression.hpp"
+#include "matrix/plan/probe.hpp"
+
+namespace krepro {
+
+/// Counts up from zero, in the order that visits begin.
+using VisitId = std::size_t;
+
+struct BootStep {
+  static constexpr const char* kTag = "boot";
+  VisitId visit = 0;
+  std::size_t cell = 0;          ///< index into Plan::targets()
+  std::size_t lane = 0;          ///< which of the run's clusters
+  std::optional<Probe> probe{};  ///< in a search, in place of `cell`
+  bool operator==(const BootStep&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(BootStep, (), (visit, cell, lane, probe))
+
+struct TestStep {
+  static constexpr const char* kTag = "test";
+  VisitId visit = 0;
+  std::size_t test = 0;  ///< index into Plan::tests()
+  bool operator==(const TestStep&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(TestStep, (), (visit, test))
+
+struct HomeStep {
+  static constexpr const char* kTag = "home";
+  VisitId visit = 0;
+  bool operator==(const HomeStep&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(HomeStep, (), (visit))
+
+using Step = std::variant<BootStep, TestStep, HomeStep>;
+
+/// Written before a step starts, with what takes it back however far it gets.
+struct Intent {
+  static constexpr const char* kTag = "intent";
+  Step step;
+  std::optional<Step> undo{};
+};
+BOOST_DESCRIBE_STRUCT(Intent, (), (step, undo))
+
+struct BootResult {
+  static constexpr const char* kTag = "booted";
+  VisitId visit = 0;
+  std::optional<NodeFault> fault{};
+  Booted booted{};
+  std::vector<Observed> nodes{};  ///< by rank; empty after a fault
+  std::chrono::milliseconds took_ms{};
+};
+BOOST_DESCRIBE_STRUCT(BootResult, (), (visit, fault, booted, nodes, took_ms))
+
+struct TestResults {
+  static constexpr const char* kTag = "tested";
+  VisitId visit = 0;
+  std::vector<TestResult> nodes{};  ///< by rank
+  std::chrono::milliseconds took_ms{};
+};
+BOOST_DESCRIBE_STRUCT(TestResults, (), (visit, nodes, took_ms))
+
+struct HomeResult {
+  static constexpr const char* kTag = "at-home";
+  VisitId visit = 0;
+  std::string workload_trouble{};  ///< why the user's `after` command failed
+};
+BOOST_DESCRIBE_STRUCT(HomeResult, (), (visit, workload_trouble))
+
+/// A new controller took over. No step that was under way will have a result.
+struct Resumed {
+  static constexpr const char* kTag = "resumed";
+  bool after_restart = false;  ///< it was started by its node, which had rebooted unasked
+};
+BOOST_DESCRIBE_STRUCT(Resumed, (), (after_restart))
+
+/// The step under way needs the controller's own node to reboot, and is to go on after that.
+struct HandedOver {
+  static constexpr const char* kTag = "handed-over";
+};
+BOOST_DESCRIBE_STRUCT(HandedOver, (), ())
+
+/// A new controller goes on with that step.
+struct TakenOver {
+  static constexpr const char* kTag = "taken-over";
+};
+BOOST_DESCRIBE_STRUCT(TakenOver, (), ())
+
+using Entry =
+    std::variant<Intent, BootResult, TestResults, HomeResult, Resumed, HandedOver, TakenOver>;
+
+}  // namespace krepro

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "matrix/journal/history.hpp"
+#include "matrix/plan/plan.hpp"
+
+namespace krepro {
+
+/// Decides what a run does next, from its history alone. It has no other input and no effect, so a
+/// run, a resumed run and a dry run are the same code.
+class Planner {
+ public:
+  explicit Planner(Plan plan) : plan_(std::move(plan)) {}
+  virtual ~Planner() = default;
+
+  const Plan& plan() const { return plan_; }
+
+  /// For the cluster in `lane`; nothing when it has no more to do. A boot that an earlier
+  /// controller left is undone first.
+  std::optional<Intent> next_intent(const History& history, std::size_t lane) const;
+
+  /// Boots that have yet to finish, under way or not. It may be a guess, but never a false zero.
+  virtual std::size_t boots_left(const History& history) const = 0;
+  /// That the whole run can take.
+  virtual std::size_t most_boots() const = 0;
+  /// True if no boot depends on what another showed.
+  virtual bool uses_lanes() const { return false; }
+  /// For a probe that is_built(). It is the runner's to call, and returns the kernel's file.
+  virtual fs::path build_kernel(const Probe&, const fs::path& /*log*/) const {
+    throw lab_error("this run builds no kernels");
+  }
+
+ protected:
+  /// At most one of these.
+  struct Wish {
+    std::optional<std::size_t> test{};  ///< to run in the boot that is up
+    std::optional<BootStep> boot{};     ///< with only its cell or its probe filled in
+  };
+  /// `up` is the lane's boot, or null if its nodes are home.
+  virtual Wish wish(const History& history, const Visit* up) const = 0;
+
+ private:
+  Plan plan_;
+};
+
+}  // namespace krepro

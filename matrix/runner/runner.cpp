@@ -1,0 +1,89 @@
+#include "matrix/runner/runner.hpp"
+
+#include <mutex>
+#include <thread>
+
+#include "base/interrupt.hpp"
+#include "matrix/runner/executor.hpp"
+#include "nodes/ssh/fleet.hpp"
+
+namespace krepro {
+namespace {
+
+/// The journal and the planner, for lanes to take turns at.
+class Desk {
+ public:
+  Desk(const Planner& planner, Journal& journal, const Listener& listener)
+      : planner_(planner), journal_(journal), listener_(listener) {}
+
+  std::optional<Step> claim_step(std::size_t lane) {
+    const std::lock_guard lock(mutex_);
+    throw_if_interrupted();
+    if (failure_) return std::nullopt;
+    const std::optional<Intent> intent = planner_.next_intent(journal_.history(), lane);
+    if (!intent) return std::nullopt;
+    record(*intent);
+    return intent->step;
+  }
+
+  void settle(const Entry& result) {
+    const std::lock_guard lock(mutex_);
+    record(result);
+  }
+
+  void fail(std::exception_ptr failure) {
+    const std::lock_guard lock(mutex_);
+    if (!failure_) failure_ = std::move(failure);
+  }
+
+  void rethrow_failure() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  void record(const Entry& entry) {
+    journal_.append(entry);
+    listener_(journal_.history(), entry);
+  }
+
+  const Planner& planner_;
+  Journal& journal_;
+  const Listener& listener_;
+  std::mutex mutex_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+void run_steps(const Planner& planner, Journal& journal, const RunFolder& folder,
+               const ClusterFactory& make_cluster, std::size_t lanes, const Listener& listener,
+               bool after_restart) {
+  const std::optional<Step> handed_over = journal.history().handed_over();
+  if (handed_over) {
+    journal.append(TakenOver{});
+  } else if (journal.history().undo_is_owed()) {
+    journal.append(Resumed{after_restart});
+  }
+  Desk desk(planner, journal, listener);
+  const auto work = [&](std::size_t lane) {
+    try {
+      Executor executor(planner, folder, make_cluster());
+      try {
+        if (handed_over) desk.settle(executor.execute(*handed_over, true));
+        while (const auto step = desk.claim_step(lane)) desk.settle(executor.execute(*step));
+      } catch (const ControllerMustReboot&) {
+        desk.settle(HandedOver{});
+        throw;
+      }
+    } catch (...) {
+      desk.fail(std::current_exception());
+    }
+  };
+  {
+    std::vector<std::jthread> threads;
+    for (std::size_t lane = 0; lane < lanes; ++lane) threads.emplace_back(work, lane);
+  }
+  desk.rethrow_failure();
+}
+
+}  // namespace krepro

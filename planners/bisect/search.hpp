@@ -1,0 +1,51 @@
+// What a bisection is to search. It is stored, so its names are the journal's format.
+#pragma once
+
+#include "matrix/plan/probe.hpp"
+#include "planners/bisect/model/lineage.hpp"
+
+namespace krepro {
+
+constexpr std::size_t kMostCandidates = 40'000;
+constexpr std::size_t kMostSearchBoots = 500;
+
+/// As the two kernels have it: "n" if it is not set.
+struct ChangedOption {
+  std::string name, good, bad;
+};
+BOOST_DESCRIBE_STRUCT(ChangedOption, (), (name, good, bad))
+
+/// Of the run that a search starts from.
+struct EarlierBoot {
+  Probe probe;
+  std::size_t trials = 0, failures = 0;
+};
+BOOST_DESCRIBE_STRUCT(EarlierBoot, (), (probe, trials, failures))
+
+/// `why` has two candidates, a good cell and a bad one, and takes apart what differs.
+BOOST_DEFINE_ENUM_CLASS(SearchOver, list, kernel, driver, nccl, commit, why)
+
+struct Search {
+  static constexpr const char* kTag = "search";
+  SearchOver over = SearchOver::list;
+  std::vector<Probe> candidates{};
+  Parents parents{};  ///< empty if each follows the one before
+  bool find_fix = false;
+  double confidence = 0.95;
+  std::optional<std::chrono::seconds> budget_s{};
+  std::optional<std::chrono::milliseconds> boot_cost_ms{},
+      trial_cost_ms{};      ///< learned unless given
+  std::string signature{};  ///< part of the failure's description; if empty, the bad end's is taken
+
+  std::string tree{}, build_command{};
+  std::string build_folder{};  ///< that the command runs in
+  std::string good_config{};
+  std::vector<ChangedOption> options{};  ///< likeliest first
+  std::vector<EarlierBoot> earlier{};
+};
+BOOST_DESCRIBE_STRUCT(Search, (),
+                      (over, candidates, parents, find_fix, confidence, budget_s, boot_cost_ms,
+                       trial_cost_ms, signature, tree, build_command, build_folder, good_config,
+                       options, earlier))
+
+}  // namespace krepro

@@ -1,0 +1,129 @@
+#include "planners/bisect/searcher.hpp"
+
+#include "planners/bisect/kernel_builds.hpp"
+
+namespace krepro {
+namespace {
+
+std::string name_on(SearchOver over, const Probe& probe) {
+  return over == SearchOver::driver ? probe.driver
+         : over == SearchOver::nccl ? probe.nccl
+                                    : probe.kernel;
+}
+
+/// The nearest that was tried, of those that lack the culprit's change.
+std::optional<Probe> tried_before(const Stage& stage, const Lineage& lineage) {
+  const std::vector<bool> earlier = lineage.ancestors(stage.leader());
+  for (std::size_t candidate = stage.leader(); candidate-- > 0;) {
+    if (earlier[candidate] && stage.evidence.total(candidate).trials > 0)
+      return stage.probes[candidate];
+  }
+  return std::nullopt;
+}
+
+void bisect(const Plan& plan, const Search& search, const Question& question, SearchState& state) {
+  Stage& stage = state.stages.emplace_back(Stage{
+      search.over == SearchOver::list ? "candidate" : name_of(search.over), search.candidates, {}});
+  for (const Probe& probe : stage.probes) stage.names.push_back(name_on(search.over, probe));
+  weigh_stage(stage, question, plan, search, state.log);
+  state.conclusion = stage.assessment.conclusion;
+  state.confidence = stage.assessment.confidence;
+  if (state.conclusion != Conclusion::culprit) return;
+  state.culprits = {stage.names[stage.leader()]};
+  state.good = tried_before(stage, question.lineage);
+  state.bad = stage.probes[stage.leader()];
+  if (search.find_fix) std::swap(state.good, state.bad);
+}
+
+}  // namespace
+
+void weigh_stage(Stage& stage, Question question, const Plan& plan, const Search& search,
+                 const SearchLog& log) {
+  const auto index_of = [&](const Probe& probe) {
+    return static_cast<std::size_t>(std::ranges::find(stage.probes, probe) - stage.probes.begin());
+  };
+  Evidence& evidence = stage.evidence;
+  // Real machines may have changed since, so there the failure has to come once more first.
+  const bool is_unchanged =
+      plan.backend().has_guests || std::ranges::any_of(log.boots, [&](const LoggedBoot& boot) {
+        return boot.probe == search.candidates.back() && boot.failures > 0;
+      });
+  for (const EarlierBoot& boot : search.earlier) {
+    if (is_unchanged && index_of(boot.probe) < stage.probes.size())
+      evidence.boots.push_back({index_of(boot.probe), boot.trials, boot.failures});
+  }
+  for (const LoggedBoot& boot : log.boots) {
+    const std::size_t candidate = index_of(boot.probe);
+    const bool is_up = log.last_is_up && &boot == &log.boots.back();
+    if (candidate == stage.probes.size() || (boot.trials == 0 && !is_up)) continue;
+    evidence.boots.push_back({candidate, boot.trials, boot.failures});
+    evidence.last_is_up = is_up;
+  }
+  for (const auto& [probe, why] : log.skipped) evidence.skipped.insert(index_of(probe));
+  const std::vector<BootTarget> targets = plan.targets();
+  for (const auto& [target, why] : plan.skipped) {
+    for (std::size_t i = 0; i < stage.probes.size(); ++i) {
+      if (stage.probes[i].kernel == targets.at(target).kernel &&
+          stage.probes[i].driver == targets.at(target).driver)
+        evidence.skipped.insert(i);
+    }
+  }
+  evidence.skipped.erase(stage.probes.size());
+  // Until the bad end has failed, there is no telling the failure that is sought from any other.
+  question.reproduce_first =
+      (search.signature.empty() || search.over == SearchOver::why) && plan.backend().has_agents;
+  stage.assessment = assess(question, evidence, log.costs);
+}
+
+Searcher::Searcher(const Plan& plan, Search search)
+    : Planner(plan),
+      search_(std::move(search)),
+      question_{Lineage(search_.candidates.size(), search_.parents), search_.find_fix,
+                search_.confidence} {}
+
+SearchState Searcher::survey(const History& history) const {
+  SearchState state{read_search_log(plan(), search_, history), question_.find_fix};
+  if (search_.over == SearchOver::why) {
+    ask_why(plan(), search_, state);
+  } else {
+    bisect(plan(), search_, question_, state);
+  }
+  const Assessment& last = state.stages.back().assessment;
+  if (state.conclusion != Conclusion::undecided) {
+    state.log.stopped.clear();
+  } else if (state.log.stopped.empty() && last.next) {
+    state.boots_left = 1 + static_cast<std::size_t>(last.time_left / (state.log.costs.boot +
+                                                                      10 * state.log.costs.trial));
+  } else if (state.log.stopped.empty()) {
+    state.log.stopped = "nothing that can be tried would tell more";
+  }
+  return state;
+}
+
+Planner::Wish Searcher::wish(const History& history, const Visit* up) const {
+  const SearchState state = survey(history);
+  if (state.boots_left == 0) return {};
+  const Stage& stage = state.stages.back();
+  const Move move = stage.assessment.next.value();
+  // A boot that has just come up gets its trial, even if its cost has changed what looks best.
+  if (up != nullptr && state.log.last_is_up && (move.stays || up->tests.empty()))
+    return {.test = plan().test_with(up->step.probe.value().nccl)};
+  return {.boot = BootStep{.probe = stage.probes.at(move.candidate)}};
+}
+
+fs::path Searcher::build_kernel(const Probe& probe, const fs::path& log) const {
+  return build_candidate(search_, probe, log);
+}
+
+std::vector<CellSpec> Searcher::cells_tried(const History& history) const {
+  std::vector<CellSpec> cells;
+  const auto add = [&](const Probe& probe) {
+    if (std::ranges::none_of(cells, [&](const CellSpec& cell) { return cell.is(probe); }))
+      cells.push_back({probe.target(), probe.nccl, cells.size()});
+  };
+  for (const Visit& visit : history.visits()) add(visit.step.probe.value());
+  if (cells.empty()) add(search_.candidates.front());
+  return cells;
+}
+
+}  // namespace krepro

@@ -1,0 +1,63 @@
+// The planner of a bisection. Like the matrix's, it is pure.
+#pragma once
+
+#include <memory>
+
+#include "matrix/runner/planner.hpp"
+#include "planners/bisect/model/assessment.hpp"
+#include "planners/bisect/search_log.hpp"
+
+namespace krepro {
+
+/// One bisection. Asking why takes several, each over the changes that the last left open.
+struct Stage {
+  std::string subject;  ///< such as "boot arguments"
+  std::vector<Probe> probes;
+  std::vector<std::string> names;
+  Evidence evidence{};
+  Assessment assessment{};
+
+  std::size_t leader() const { return assessment.suspects.front().candidate; }
+};
+
+struct SearchState {
+  SearchLog log;
+  bool finds_fix = false;
+  std::vector<Stage> stages{};
+  Conclusion conclusion = Conclusion::undecided;
+  double confidence = 0;
+  std::vector<std::string> culprits{};  ///< which together flip the result
+  std::string cure{};                   ///< boot arguments with which the bad cell passed
+  std::optional<Probe> good{}, bad{};   ///< on either side of them
+  std::size_t boots_left = 0;           ///< a guess; zero exactly when it is over
+};
+
+class Searcher : public Planner {
+ public:
+  Searcher(const Plan& plan, Search search);
+
+  SearchState survey(const History& history) const;
+  /// Those that it has booted, or else the one where it starts.
+  std::vector<CellSpec> cells_tried(const History& history) const;
+
+  std::size_t boots_left(const History& history) const override {
+    return survey(history).boots_left;
+  }
+  std::size_t most_boots() const override { return kMostSearchBoots; }
+  fs::path build_kernel(const Probe& probe, const fs::path& log) const override;
+
+ private:
+  Wish wish(const History& history, const Visit* up) const override;
+
+  Search search_;
+  Question question_;
+};
+
+/// Fills in the stage's evidence, from every boot of one of its probes, and its assessment.
+void weigh_stage(Stage& stage, Question question, const Plan& plan, const Search& search,
+                 const SearchLog& log);
+
+/// Adds the stages of asking why, as far as the evidence goes, and their outcome.
+void ask_why(const Plan& plan, const Search& search, SearchState& state);
+
+}  // namespace krepro

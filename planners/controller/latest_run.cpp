@@ -1,0 +1,38 @@
+#include "planners/controller/latest_run.hpp"
+
+#include "base/error.hpp"
+#include "nodes/ssh/host.hpp"
+
+namespace krepro {
+
+std::optional<RunOnNodes> latest_run() {
+  try {
+    const RunFolder folder = find_run("latest");
+    return RunOnNodes{folder, read_journal(folder.journal())};
+  } catch (const std::runtime_error&) {
+    return std::nullopt;  // the nodes keep what is needed to put them back
+  }
+}
+
+std::optional<RunOnNodes> latest_run_on_nodes() {
+  std::optional<RunOnNodes> run = latest_run();
+  if (run && !run->record.header.plan.backend().has_fleet) run.reset();
+  return run;
+}
+
+SshSettings recall_nodes(const std::vector<std::string>& nodes) {
+  SshSettings settings;
+  if (const auto run = latest_run_on_nodes()) settings = run->record.header.plan.ssh;
+  if (!nodes.empty()) {
+    settings.nodes = nodes;
+  } else if (fs::exists(kSessionFolder)) {
+    if (const auto held = Host("local", "").ask(LookRequest{}).held) settings.nodes = held->nodes;
+    std::ranges::replace(settings.nodes, read_value("/proc/sys/kernel/hostname"),
+                         std::string("local"));
+  }
+  if (settings.nodes.empty())
+    throw Error("no nodes are named, and the latest run had none", "Name them as you would to ssh");
+  return settings;
+}
+
+}  // namespace krepro

@@ -1,0 +1,142 @@
+#include "planners/requests/search_config.hpp"
+
+#include "base/error.hpp"
+#include "diagnosis/config_diff.hpp"
+#include "matrix/config/config_ssh.hpp"
+#include "matrix/plan/test_table.hpp"
+#include "planners/requests/search_candidates.hpp"
+
+namespace krepro {
+namespace {
+
+void keep_only(RunPlan& plan, const Case& tested) {
+  std::erase_if(plan.custom, [&](const CustomTest& test) {
+    return !tested.is_own() || test.name != tested.variant;
+  });
+  plan.built_in.assign(tested.is_own() ? 0 : 1, tested.test);
+  plan.stored_tests.clear();
+  plan.pressures = {tested.pressure};
+  plan.boots = 1;
+}
+
+/// The user's own if there is one, and otherwise the first built in, under the most pressure.
+Case choose_test(const RunPlan& plan, const PlanOverrides& overrides, SearchOver over) {
+  if (!plan.custom.empty() && overrides.tests.empty())
+    return {.pressure = plan.custom.front().pressure,
+            .test = kOwnTest,
+            .variant = plan.custom.front().name};
+  const auto kind = std::ranges::find_if(plan.built_in, [&](const std::string& id) {
+    const TestKind& each = test_row(id).kind;
+    return over == SearchOver::nccl ? each.uses_nccl : each.role != TestRole::control;
+  });
+  if (kind == plan.built_in.end())
+    throw Error("none of these tests can decide a search",
+                "Name reg-mr, allreduce or graph in --tests");
+  return {.pressure = std::ranges::max(plan.pressures), .test = *kind};
+}
+
+Probe probe_of(const RunResult& run, const CellSpec& cell) {
+  const Search* search = run.header.plan.search();
+  if (search && search->over == SearchOver::why)
+    throw Error("that run has asked why already", "Name the run that it started from");
+  const bool is_commit = search && search->over == SearchOver::commit;
+  return {cell.kernel, cell.cmdline, cell.driver, cell.nccl, is_commit ? cell.kernel : ""};
+}
+
+/// Only the bad cell's, whose rate is what says how much one boot that passes is worth.
+std::vector<EarlierBoot> boots_of(const RunResult& run, const CellResult& cell,
+                                  const Probe& probe) {
+  std::vector<EarlierBoot> boots;
+  if (run.search) {
+    for (const LoggedBoot& boot : run.search->log.boots) {
+      if (boot.probe == probe && boot.trials > 0)
+        boots.push_back({probe, boot.trials, boot.failures});
+    }
+  } else if (!cell.kernel_failure) {
+    // Of several cases, a boot may have failed in another than the one that is kept.
+    const std::size_t failed = std::min(cell.boots_failed, cell.failing_tally()->failed);
+    for (std::size_t boot = 0; boot < cell.boots_counted; ++boot)
+      boots.push_back({probe, 1, boot < failed ? 1U : 0U});
+  }
+  return boots;
+}
+
+}  // namespace
+
+RunPlan plan_command_search(Search search, const UserCommands& commands) {
+  RunPlan plan;
+  plan.backend_id = BackendId::commands;
+  plan.custom = {{.name = "test", .command = commands.test}};
+  plan.commands = commands;
+  keep_only(plan, {.test = kOwnTest, .variant = "test"});
+  plan.goal = std::move(search);
+  return plan;
+}
+
+RunPlan plan_node_search(Search search, const std::optional<Config>& config,
+                         PlanOverrides overrides) {
+  overrides.builds_kernels = search.over == SearchOver::commit;
+  RunPlan plan = RunPlan{make_plan(config, expand_ranges(config, overrides))};
+  if (!overrides.builds_kernels) {
+    take_axis(search, plan);
+  } else if (plan.cells().size() > 1 || !plan.kernels.empty() || !overrides.nodes.empty() ||
+             !plan.ssh.nodes.empty()) {
+    throw Error("commits are booted in guests, with one value of all else",
+                "Leave out nodes, kernels and lists, or give your own --switch and --test");
+  } else {
+    for (Probe& probe : search.candidates)
+      probe.cmdline = plan.cmdlines.front(), probe.nccl = plan.nccls.front();
+  }
+  keep_only(plan, choose_test(plan, overrides, search.over));
+  plan.set_ranked_trials(overrides.trials.value_or(1));
+  plan.goal = std::move(search);
+  return plan;
+}
+
+RunPlan plan_why(Search search, const RunResult& run, const ComparedCell& good,
+                 const ComparedCell& bad) {
+  RunPlan plan = run.header.plan;
+  const Tally* failing = bad.cell.failing_tally();
+  if (failing == nullptr || !plan.backend().has_agents)
+    throw Error("no test of krepro's failed in that cell",
+                "Choose a run on nodes or guests, in which one did");
+  search.over = SearchOver::why;
+  search.candidates = {probe_of(run, good.cell.asked), probe_of(run, bad.cell.asked)};
+  if (search.candidates[0] == search.candidates[1])
+    throw Error("the two cells are the same", "Choose two that differ");
+  if (plan.search())
+    search.tree = plan.search()->tree, search.build_command = plan.search()->build_command,
+    search.build_folder = plan.search()->build_folder;
+  if (!good.config.empty() && !bad.config.empty()) {
+    search.good_config = good.config;
+    const auto value = [](const std::string& text) { return text.empty() ? "n" : text; };
+    for (const OptionChange& change : rank_config_changes(good.config, bad.config, {})) {
+      if (change.score > 0)
+        search.options.push_back({change.name, value(change.good), value(change.bad)});
+    }
+  }
+  if (search.signature.empty()) {
+    search.signature =
+        run.search ? run.search->log.signature : describe_failure(failing->first_failure.value());
+    search.earlier = boots_of(run, bad.cell, search.candidates[1]);
+  }
+  keep_only(plan, failing->tested);
+  plan.listed_targets.clear();
+  plan.night.clear();
+  plan.set_ranked_trials(1);
+  plan.skipped.clear();
+  plan.ssh.controller.clear();
+  std::erase_if(plan.kernels, [&](const PlannedKernel& kernel) {
+    return std::ranges::count(search.candidates, kernel.name, &Probe::kernel) == 0;
+  });
+  plan.cmdlines = plan.drivers = plan.nccls = {};
+  for (const Probe& probe : search.candidates) {
+    add_once(plan.cmdlines, probe.cmdline);
+    add_once(plan.drivers, probe.driver);
+    add_once(plan.nccls, probe.nccl);
+  }
+  plan.goal = std::move(search);
+  return plan;
+}
+
+}  // namespace krepro

@@ -1,0 +1,25 @@
+#include "planners/runs/run_plan.hpp"
+
+#include "planners/bisect/searcher.hpp"
+#include "planners/verify/verifier.hpp"
+
+namespace krepro {
+namespace {
+
+std::unique_ptr<Planner> make_planner(const Plan& plan, const Grid&) {
+  return std::make_unique<GridPlanner>(plan);
+}
+std::unique_ptr<Planner> make_planner(const Plan& plan, const Search& search) {
+  return std::make_unique<Searcher>(plan, search);
+}
+std::unique_ptr<Planner> make_planner(const Plan& plan, const Verification& asked) {
+  return std::make_unique<Verifier>(plan, asked);
+}
+
+}  // namespace
+
+std::unique_ptr<Planner> planner_for(const RunPlan& plan) {
+  return std::visit([&](const auto& goal) { return make_planner(plan, goal); }, plan.goal);
+}
+
+}  // namespace krepro

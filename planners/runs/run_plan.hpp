@@ -1,0 +1,40 @@
+// A plan with its goal, which says whose planner runs it. It heads the journal, so that a resumed
+// run does not depend on the config.
+#pragma once
+
+#include "planners/bisect/search.hpp"
+#include "planners/grid/grid_planner.hpp"
+#include "planners/verify/verification.hpp"
+
+namespace krepro {
+
+/// Each planner's own data.
+using Goal = std::variant<Grid, Search, Verification>;
+
+struct RunPlan : Plan {
+  Goal goal{};
+  std::string night{};  ///< the id of the nightly that it is part of, if any
+
+  /// Null if it has another goal.
+  const Search* search() const { return std::get_if<Search>(&goal); }
+  const Verification* verification() const { return std::get_if<Verification>(&goal); }
+  Verification* verification() { return std::get_if<Verification>(&goal); }
+};
+BOOST_DESCRIBE_STRUCT(RunPlan, (),
+                      (backend_id, qemu, ssh, commands, kernels, cmdlines, drivers, nccls,
+                       listed_targets, boots, home_driver, skipped, built_in, reg_mr, test_settings,
+                       custom, pressures, floor_percent, wrap, environment, stored_tests, goal,
+                       night))
+
+std::unique_ptr<Planner> planner_for(const RunPlan& plan);
+
+inline std::size_t boots_left(const RunPlan& plan, const History& history) {
+  return planner_for(plan)->boots_left(history);
+}
+
+/// True while a boot has yet to finish, or to go home.
+inline bool work_remains(const RunPlan& plan, const History& history) {
+  return boots_left(plan, history) > 0 || history.undo_is_owed();
+}
+
+}  // namespace krepro

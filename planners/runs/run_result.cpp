@@ -1,0 +1,39 @@
+#include "planners/runs/run_result.hpp"
+
+namespace krepro {
+namespace {
+
+void judge_goal(const Grid&, const RunRecord& record, RunResult& run) {
+  const Plan& plan = record.header.plan;
+  run.cells = judge_cells(plan, plan.cells(), record.history);
+  run.verdict = overall_verdict(run.cells);
+  run.finished = GridPlanner(plan).boots_left(record.history) == 0;
+}
+
+void judge_goal(const Search& search, const RunRecord& record, RunResult& run) {
+  const Searcher searcher(record.header.plan, search);
+  run.search = searcher.survey(record.history);
+  run.cells = judge_cells(searcher.plan(), searcher.cells_tried(record.history), record.history);
+  run.verdict = overall_verdict(run.cells);
+  run.finished = run.search->boots_left == 0;
+}
+
+void judge_goal(const Verification& asked, const RunRecord& record, RunResult& run) {
+  const Verifier verifier(record.header.plan, asked);
+  const VerifyState& state = run.verification.emplace(verifier.assess(record.history));
+  static_cast<Plan&>(run.header.plan) = state.tested;
+  run.cells = judge_cells(state.tested, verifier.cells_tried(record.history), record.history);
+  run.verdict = verifier.verdict_for(state.answer);
+  run.finished = state.boots_left == 0;
+}
+
+}  // namespace
+
+RunResult judge_run(const RunRecord& record) {
+  RunResult run{
+      .header = record.header, .cells = {}, .workload_trouble = record.history.workload_trouble()};
+  std::visit([&](const auto& goal) { judge_goal(goal, record, run); }, record.header.plan.goal);
+  return run;
+}
+
+}  // namespace krepro

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "planners/bisect/searcher.hpp"
+#include "planners/runs/run_record.hpp"
+#include "planners/verify/verifier.hpp"
+
+namespace krepro {
+
+struct RunResult {
+  JournalHeader header;
+  std::vector<CellResult> cells;
+  Verdict verdict =
+      Verdict::inconclusive;  ///< fail if any cell does; pass if all that can exist do
+  bool finished = false;
+  std::optional<SearchState> search{};
+  std::optional<VerifyState> verification{};  ///< if set, its answer makes the verdict
+  std::string workload_trouble{};
+};
+
+RunResult judge_run(const RunRecord& record);
+
+}  // namespace krepro

@@ -1,0 +1,268 @@
+#include "planners/verify/verifier.hpp"
+
+#include <fmt/format.h>
+
+#include "base/lists.hpp"
+#include "collectors/boot/cmdline_edit.hpp"
+#include "matrix/verdicts/slowdown.hpp"
+#include "planners/verify/standing.hpp"
+
+namespace krepro {
+namespace {
+
+constexpr std::size_t kGentleBoots = 3;
+constexpr std::size_t kMostBootsWithNoFailure = 5;
+
+/// Committed CUDA memory can wedge a host, so it waits until the ballast has proved too weak. Its
+/// tests come last, so the others keep their places.
+Plan gentler(Plan plan) {
+  if (std::ranges::count(plan.pressures, PressureKind::ballast) > 0 &&
+      std::ranges::count(plan.custom, PressureKind::cuda, &CustomTest::pressure) == 0) {
+    std::erase(plan.pressures, PressureKind::cuda);
+    std::erase_if(plan.stored_tests,
+                  [](const TestSpec& test) { return test.pressure == PressureKind::cuda; });
+  }
+  return plan;
+}
+
+/// As many as the candidate will then need to pass, which makes their sum least.
+std::size_t failures_wanted(double confidence) {
+  std::size_t failures = 1;
+  while (boots_to_clear(failures, failures, confidence) > failures) ++failures;
+  return failures;
+}
+
+class Examination {
+ public:
+  Examination(const Plan& plan, const Verification& asked, const History& history)
+      : plan_(plan), asked_(asked), history_(history), state_{gentler(plan)} {}
+
+  VerifyState run() {
+    choose_pressure();
+    state_.boots_needed = failures_wanted(asked_.confidence);
+    if (has_baseline(plan_) && concluded(kBaseline).empty()) {
+      go_on(kBaseline);
+    } else if (control_bites()) {
+      examine_candidate();
+    }
+    return std::move(state_);
+  }
+
+ private:
+  /// With those that were cut short, whose failures count all the same.
+  Visits visits_of(VerifyPart part) const {
+    Visits visits;
+    for (const Visit& visit : history_.visits()) {
+      if (visit.step.cell == part && (part != kControl || visit.step.visit >= state_.first_strong))
+        visits.push_back(&visit);
+    }
+    return visits;
+  }
+
+  Visits concluded(VerifyPart part) const {
+    Visits visits = visits_of(part);
+    const std::size_t tests =
+        part == kBaseline ? gentler(plan_).tests().size() : state_.tested.tests().size();
+    std::erase_if(visits, [&](const Visit* visit) {
+      return !visit->finished(tests) && !visit->ended_by_restart;
+    });
+    return visits;
+  }
+
+  bool bites(const Visit* visit) const {
+    return std::ranges::any_of(judge_part(state_.tested, kControl, {visit}),
+                               [](const CellResult& cell) { return cell.failing_tally(); });
+  }
+
+  void choose_pressure() {
+    Visits gentle = concluded(kControl);
+    if (state_.tested.pressures == plan_.pressures || gentle.size() < kGentleBoots) return;
+    gentle.resize(kGentleBoots);
+    if (std::ranges::any_of(gentle, [&](const Visit* visit) { return bites(visit); })) return;
+    state_.first_strong = gentle.back()->step.visit + 1;
+    state_.tested = plan_;
+  }
+
+  void go_on(VerifyPart part) {
+    const auto left = [&](std::size_t done) {
+      return state_.boots_needed - std::min(done, state_.boots_needed);
+    };
+    const bool is_control_open = control_.empty() || part == kControl;
+    const bool may_need_bare =
+        state_.usual.boots == 0
+            ? plan_.backend().has_fleet || !trim(plan_.listed_targets.at(kUsual).cmdline).empty()
+            : !state_.mitigation.empty();
+    state_.next = part;
+    state_.reason = "it is not over";
+    state_.boots_left = std::max<std::size_t>(
+        1, (part == kBaseline ? 1 : 0) + (is_control_open ? left(state_.control.boots_failed) : 0) +
+               left(state_.usual.boots) + (may_need_bare ? left(state_.bare.boots) : 0));
+  }
+
+  void conclude(Answer answer, std::string reason) {
+    state_.answer = answer;
+    state_.reason = std::move(reason);
+  }
+
+  /// Why the control's latest boot says nothing, if another would do no better.
+  std::optional<std::string> control_trouble(const Visits& visits) const {
+    std::size_t spoiled = 0;
+    for (const Visit* visit : visits) {
+      for (const CellResult& cell : judge_part(state_.tested, kControl, {visit})) {
+        if (cell.verdict == Verdict::pass || cell.awaits_control || bites(visit)) continue;
+        if (!visit->boot || visit->boot->fault || ++spoiled > 1) return cell.reason;
+        break;
+      }
+    }
+    return std::nullopt;
+  }
+
+  void explain_silent_control(const std::optional<std::string>& trouble) {
+    const auto died = std::ranges::find_if(
+        control_, [](const CellResult& cell) { return cell.kernel_failure.has_value(); });
+    if (asked_.control_is_forced && died != control_.end())
+      return conclude(Answer::broken,
+                      "with " + arguments_to_force_on() + ", " + died->kernel_failure.value());
+    state_.reason = trouble ? "the control could not be tested: " + *trouble
+                            : fmt::format(
+                                  "the control passed all of {}, so this test would clear any "
+                                  "kernel; name a kernel that is known to be bad with --control",
+                                  count_of(state_.control.boots, "boot"));
+  }
+
+  bool control_bites() {
+    const Visits visits = concluded(kControl);
+    control_ = judge_part(state_.tested, kControl, visits);
+    for (const CellResult& cell : control_) {
+      for (const Tally& tally : cell.tallies) {
+        if (tally.role == Role::deciding && tally.failed > 0) add_once(state_.biting, tally.tested);
+      }
+    }
+    BootTally& seen = state_.control = count_trials(control_, state_.biting);
+    seen.boots = visits.size();
+    seen.boots_failed = static_cast<std::size_t>(
+        std::ranges::count_if(visits, [&](const Visit* visit) { return bites(visit); }));
+    const std::optional<std::string> trouble = control_trouble(visits);
+    const std::size_t most = seen.boots_failed > 0 ? kMostControlBoots : kMostBootsWithNoFailure;
+    if (!trouble && seen.boots < most && seen.boots_failed < failures_wanted(asked_.confidence))
+      return go_on(kControl), false;
+    state_.boots_needed = 0;
+    if (seen.boots_failed == 0) {
+      explain_silent_control(trouble);
+      return false;
+    }
+    const std::size_t needed = boots_to_clear(seen.boots, seen.boots_failed, asked_.confidence);
+    state_.boots_needed = std::max(needed, asked_.least_boots);
+    if (needed <= kMostCandidateBoots) return true;
+    state_.reason = fmt::format(
+        "the control failed in only {} of {}, too seldom to clear a kernel; raise --trials",
+        seen.boots_failed, count_of(seen.boots, "boot"));
+    return false;
+  }
+
+  Standing standing_of(VerifyPart part, BootTally& counts) const {
+    Standing standing = weigh_candidate(state_.tested, part, visits_of(part), control_);
+    counts = count_trials(standing.cells, state_.biting);
+    return standing;
+  }
+
+  /// All that the user adds counts, since any argument might be what hides the failure.
+  std::string find_mitigation(const Standing& usual) const {
+    std::vector<std::string> words;
+    const CmdlineEdit removal(plan_.listed_targets.at(kBare).cmdline);
+    for (const KernelArgument& argument : parse_cmdline(plan_.listed_targets.at(kUsual).cmdline)) {
+      if (!contains(' ' + plan_.listed_targets.at(kBare).cmdline + ' ', ' ' + argument.text + ' '))
+        add_once(words, argument.text);
+    }
+    for (const Observed& node : usual.cells.front().boot.value_or(BootResult()).nodes) {
+      for (const KernelArgument& argument : parse_cmdline(node.identity.cmdline.value.value_or("")))
+        if (removal.first_unmet(argument.text)) add_once(words, argument.text);
+    }
+    return fmt::format("{}", fmt::join(words, " "));
+  }
+
+  /// False if the nodes' own kernel has yet to boot often enough to settle a loss.
+  bool check_speed(Standing& standing) {
+    if (standing.failure || standing.doubt || standing.boots < state_.boots_needed) return true;
+    bool compared = compare_speed(standing, control_, "the control");
+    if (has_baseline(plan_) && !standing.failure && !standing.doubt) {
+      compared |=
+          compare_speed(standing, judge_part(state_.tested, kBaseline, visits_of(kBaseline)),
+                        "the nodes' own kernel");
+      if (standing.doubt &&
+          concluded(kBaseline).size() < std::max(kFewestFigures, asked_.least_boots))
+        return false;
+    }
+    state_.speed_is_kept |= compared && !standing.failure && !standing.doubt;
+    return true;
+  }
+
+  void examine_candidate() {
+    Standing usual = standing_of(kUsual, state_.usual);
+    Standing bare = standing_of(kBare, state_.bare);
+    state_.mitigation = find_mitigation(usual);
+    if (!check_speed(usual) || !check_speed(bare)) return go_on(kBaseline);
+    const std::string without = "without " + state_.mitigation + ", ";
+    if (usual.unsafe || usual.failure)
+      return conclude(Answer::broken, usual.unsafe ? *usual.unsafe : *usual.failure);
+    if (bare.unsafe) return conclude(Answer::broken, without + *bare.unsafe);
+    if (usual.doubt) return conclude(Answer::inconclusive, *usual.doubt);
+    if (usual.boots < state_.boots_needed) return go_on(kUsual);
+    if (state_.mitigation.empty()) return conclude(Answer::fixed, "");
+    if (bare.failure) return conclude(Answer::masked, without + *bare.failure);
+    if (bare.doubt) return conclude(Answer::inconclusive, without + *bare.doubt);
+    if (bare.boots < state_.boots_needed) return go_on(kBare);
+    conclude(Answer::fixed, "");
+  }
+
+  const Plan& plan_;
+  const Verification& asked_;
+  const History& history_;
+  VerifyState state_;
+  std::vector<CellResult> control_;
+};
+
+}  // namespace
+
+std::size_t boots_to_clear(std::size_t control_boots, std::size_t failed, double confidence) {
+  constexpr double kRounding = 1e-12;
+  std::size_t boots = 0;
+  // The chance that all the failing boots would have fallen among the control's.
+  for (double chance = 1; chance > 1 - confidence + kRounding && boots <= kMostCandidateBoots;) {
+    const std::size_t all = control_boots + ++boots;
+    chance *= static_cast<double>(all - failed) / static_cast<double>(all);
+  }
+  return boots;
+}
+
+VerifyState Verifier::assess(const History& history) const {
+  return Examination(plan(), asked_, history).run();
+}
+
+Planner::Wish Verifier::wish(const History& history, const Visit* up) const {
+  const VerifyState state = assess(history);
+  if (up != nullptr) {
+    const Plan running = up->step.visit < state.first_strong ? gentler(plan()) : state.tested;
+    if (!up->finished(running.tests().size())) return {.test = up->tests.size()};
+  }
+  return state.next ? Wish{.boot = BootStep{.cell = *state.next}} : Wish{};
+}
+
+std::vector<CellSpec> Verifier::cells_tried(const History& history) const {
+  std::vector<CellSpec> cells = plan().cells();
+  std::erase_if(cells, [&](const CellSpec& cell) {
+    return cell.target != kControl &&
+           std::ranges::count(history.visits(), cell.target,
+                              [](const Visit& visit) { return visit.step.cell; }) == 0;
+  });
+  return cells;
+}
+
+Verdict Verifier::verdict_for(Answer answer) const {
+  if (answer == Answer::inconclusive) return Verdict::inconclusive;
+  return answer == Answer::fixed || (answer == Answer::masked && asked_.accept_mitigation)
+             ? Verdict::pass
+             : Verdict::fail;
+}
+
+}  // namespace krepro

@@ -1,0 +1,96 @@
+#include "reports/render/progress.hpp"
+
+#include <fmt/format.h>
+
+#include <iostream>
+
+#include "planners/runs/run_plan.hpp"
+#include "reports/render/search_report.hpp"
+
+namespace krepro {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string name_of_cell(const RunPlan& plan, std::size_t cell) {
+  const BootTarget target = plan.targets().at(cell);
+  const std::string kernel =
+      plan.backend().is_this_machine ? "this machine" : fs::path(target.kernel).filename().string();
+  const std::string name(
+      trim((kernel.empty() ? "the nodes' own kernel" : kernel) + ' ' + target.cmdline));
+  return printable(target.driver.empty() ? name : name + ", driver " + target.driver);
+}
+
+class Progress {
+ public:
+  Progress(const RunRecord& record, std::size_t lanes);
+
+  void operator()(const History& history, const Entry& entry);
+
+ private:
+  void follow_search(const History& history, const Entry& entry) const;
+
+  const RunPlan& plan_;
+  std::shared_ptr<const Searcher> searcher_;
+  std::size_t lanes_;
+  std::map<VisitId, Clock::time_point> began_;
+  std::size_t timed_ = 0;
+  Clock::duration spent_{};
+};
+
+Progress::Progress(const RunRecord& record, std::size_t lanes)
+    : plan_(record.header.plan), lanes_(lanes) {
+  if (record.header.plan.search()) {
+    searcher_ = std::make_shared<const Searcher>(plan_, *plan_.search());
+    return;
+  }
+  std::cerr << fmt::format("Run {}: {} to go, {} at a time.\n", printable(record.header.id),
+                           count_of(boots_left(record.header.plan, record.history), "boot"), lanes);
+}
+
+void Progress::follow_search(const History& history, const Entry& entry) const {
+  const auto* intent = std::get_if<Intent>(&entry);
+  const auto* boot = intent != nullptr ? std::get_if<BootStep>(&intent->step) : nullptr;
+  if (boot == nullptr) return;
+  const SearchState state = searcher_->survey(history);
+  if (boot->visit > 0) {
+    const LoggedBoot& last = state.log.boots.at(boot->visit - 1);
+    std::cerr << printable(fmt::format("    {}/{} failed{}; ", last.failures, last.trials,
+                                       last.why.empty() ? "" : ", and " + last.why))
+              << search_progress(state) << '\n';
+  }
+  std::cerr << "  trying " << printable(name_of_probe(boot->probe.value())) << '\n';
+}
+
+void Progress::operator()(const History& history, const Entry& entry) {
+  if (searcher_) return follow_search(history, entry);
+  if (const auto* intent = std::get_if<Intent>(&entry)) {
+    if (const auto* boot = std::get_if<BootStep>(&intent->step)) {
+      began_[boot->visit] = Clock::now();
+      std::cerr << "  starting " << name_of_cell(plan_, boot->cell) << '\n';
+    }
+  }
+  std::optional<VisitId> ended;
+  if (const auto* boot = std::get_if<BootResult>(&entry)) ended = boot->visit;
+  if (const auto* test = std::get_if<TestResults>(&entry)) ended = test->visit;
+  if (!ended || !began_.contains(*ended) ||
+      !history.visits().at(*ended).finished(plan_.tests().size()))
+    return;
+  const Clock::duration took = Clock::now() - began_.at(*ended);
+  spent_ += took;
+  ++timed_;
+  const std::size_t left = boots_left(plan_, history);
+  const std::string estimate =
+      left == 0 ? "" : fmt::format("; about {} s left", spent_ * left / (timed_ * lanes_) / 1s);
+  const std::size_t cell = history.visits().at(*ended).step.cell;
+  std::cerr << fmt::format("  finished {} in {} s{}\n", name_of_cell(plan_, cell), took / 1s,
+                           estimate);
+}
+
+}  // namespace
+
+Listener show_progress(const RunRecord& record, std::size_t lanes) {
+  return Progress(record, lanes);
+}
+
+}  // namespace krepro
