@@ -21,8 +21,8 @@
 namespace krepro {
 namespace {
 
-constexpr std::size_t kMostOutput = 16 * kMiB;
-constexpr std::size_t kMostErrors = 64 * kKiB;
+constexpr std::size_t kMaxOutput = 16 * kMiB;
+constexpr std::size_t kMaxErrors = 64 * kKiB;
 /// A child stuck in the kernel ignores SIGKILL. After this long it is left behind.
 constexpr int kReapMilliseconds = 5000;
 
@@ -110,8 +110,8 @@ bool Child::flush(Deadline deadline) {
 }
 
 void Child::drain() {
-  read_ready(output_pipe_, output_, kMostOutput);
-  read_ready(error_pipe_, errors_, kMostErrors);
+  read_ready(output_pipe_, output_, kMaxOutput);
+  read_ready(error_pipe_, errors_, kMaxErrors);
 }
 
 bool Child::pump(Deadline deadline) {

@@ -49,7 +49,7 @@ ExitCode BisectCommand::execute(bool json) const {
   if (!commands.test.empty()) {
     if (wanted.candidates.empty())
       throw Error("--switch and --test have nothing to search", "Add --candidates FILE, or --git");
-    for (Probe& probe : wanted.candidates) probe.commit.clear();  // the switch builds it
+    for (Candidate& probe : wanted.candidates) probe.commit.clear();  // the switch builds it
     return run.start(
         plan_command_search(wanted, {commands.switch_to, commands.test, wanted.build_folder}),
         std::nullopt, json);

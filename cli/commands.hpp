@@ -137,7 +137,9 @@ struct ReportCommand {
   ExitCode execute(bool json) const;
 };
 
-/// Parses the arguments, and executes the command that they name.
-ExitCode dispatch(const std::vector<std::string>& words, bool json);
+using ParsedCommand = std::function<ExitCode(bool json)>;
+
+/// Prints any help that is asked for, and does nothing else. Throws Error for bad usage.
+ParsedCommand parse_command(const std::vector<std::string>& words);
 
 }  // namespace krepro

@@ -11,6 +11,10 @@
 namespace krepro {
 namespace {
 
+ParsedCommand execution_of(const auto& command) {
+  return [command](bool json) { return command.execute(json); };
+}
+
 std::string built_in_tests() {
   std::string ids;
   for (const TestRow& row : test_table()) ids += (ids.empty() ? "" : ", ") + row.kind.id;
@@ -70,7 +74,7 @@ void add_run_options(CLI::App& command, RunCommand& run) {
   add_axis(command, "--nccl", overrides.nccls, "NCCL",
            "A version, system, a libnccl.so.2 or a Python environment");
   command.add_option("--guests", overrides.guests, "Guests in each cell, on a private network (1)")
-      ->check(CLI::Range(1, kMostNodes));
+      ->check(CLI::Range(1, kMaxNodes));
   command
       .add_option("--tests", overrides.tests,
                   "Of " + built_in_tests() + " (all that the nodes allow)")
@@ -79,7 +83,7 @@ void add_run_options(CLI::App& command, RunCommand& run) {
       ->allow_extra_args(false);
   command
       .add_option("--trials", overrides.trials, "Trials of reg-mr (20), allreduce and graph (5)")
-      ->check(CLI::Range(1, kMostTrials));
+      ->check(CLI::Range(1, kMaxTrials));
   command.add_option("--device", overrides.device, "RDMA device (the first with a live port)");
   command.add_option("--out", run.out, "Keep the run under this folder")->type_name("DIR");
   command.add_flag("--plan", run.plan_only, "Show what would run, and stop");
@@ -92,7 +96,7 @@ CLI::App* add_run(CLI::App& app, RunCommand& run) {
   command.add_option("matrix", run.config, kMatrixHelp);
   add_run_options(command, run);
   command.add_option("--boots", run.overrides.boots, "Boots of each cell (1)")
-      ->check(CLI::Range(1, kMostBoots));
+      ->check(CLI::Range(1, kMaxBoots));
   add_jobs(command, run.jobs);
   return &command;
 }
@@ -144,7 +148,7 @@ CLI::App* add_verify(CLI::App& app, VerifyCommand& verify) {
   command.add_option("--control-driver", options.control_driver, "Its driver (the nodes' own)")
       ->type_name("VERSION");
   command.add_option("--boots", verify.run.overrides.boots, "Boot the candidate at least so often")
-      ->check(CLI::Range(1, kMostBoots));
+      ->check(CLI::Range(1, kMaxBoots));
   add_confidence(command, options.confidence,
                  "That a kernel as bad as the control is caught (95%)");
   const std::vector<CLI::Option*> of_a_new_run = command.get_options([](const CLI::Option* option) {
@@ -360,7 +364,7 @@ ExitCode resume_or_go_home(const ResumeCommand& resume, bool json) {
 
 }  // namespace
 
-ExitCode dispatch(const std::vector<std::string>& words, bool json) {
+ParsedCommand parse_command(const std::vector<std::string>& words) {
   CLI::App app("Reproduces kernel regressions that break RDMA memory registration.", "krepro");
   app.set_version_flag("--version", "krepro " KREPRO_VERSION);
   app.footer(
@@ -419,23 +423,24 @@ ExitCode dispatch(const std::vector<std::string>& words, bool json) {
     app.parse(split_empty_values(words));
   } catch (const CLI::Success& request) {
     app.exit(request);
-    return ExitCode::pass;
+    return [](bool) { return ExitCode::pass; };
   } catch (const CLI::ParseError& error) {
     throw explain_misuse(app, error);
   }
-  if (check_app->parsed()) return check.execute(json);
-  if (explain_app->parsed()) return explain.execute(json);
-  if (run_app->parsed()) return run.execute(json);
+  if (check_app->parsed()) return execution_of(check);
+  if (explain_app->parsed()) return execution_of(explain);
+  if (run_app->parsed()) return execution_of(run);
   bisect.run.origin = bisect.from;
-  if (bisect_app->parsed()) return bisect.execute(json);
-  if (verify_app->parsed()) return verify.execute(json);
-  if (hold_app->parsed()) return hold.execute(json);
-  if (nightly_app->parsed()) return nightly.execute(json);
-  if (setup_app->parsed()) return setup.execute(json);
-  if (status_app->parsed()) return status.execute(json);
-  if (restore_app->parsed()) return restore.execute(json);
-  if (fetch_app->parsed()) return fetch.execute(json);
-  return resume_app->parsed() ? resume_or_go_home(resume, json) : report.execute(json);
+  if (bisect_app->parsed()) return execution_of(bisect);
+  if (verify_app->parsed()) return execution_of(verify);
+  if (hold_app->parsed()) return execution_of(hold);
+  if (nightly_app->parsed()) return execution_of(nightly);
+  if (setup_app->parsed()) return execution_of(setup);
+  if (status_app->parsed()) return execution_of(status);
+  if (restore_app->parsed()) return execution_of(restore);
+  if (fetch_app->parsed()) return execution_of(fetch);
+  if (resume_app->parsed()) return std::bind_front(resume_or_go_home, resume);
+  return execution_of(report);
 }
 
 }  // namespace krepro

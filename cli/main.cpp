@@ -3,7 +3,8 @@
 #include <iostream>
 
 #include "base/interrupt.hpp"
-#include "cli/drive.hpp"
+#include "cli/commands.hpp"
+#include "planners/controller/controller.hpp"
 #include "reports/render/json_report.hpp"
 
 namespace krepro {
@@ -19,7 +20,7 @@ int run_main(const std::vector<std::string>& words) {
   // Known before parsing, so that bad usage gives its one JSON document too.
   const bool json = std::ranges::count(words, "--json") > 0;
   try {
-    const ExitCode code = dispatch(words, json);
+    const ExitCode code = parse_command(words)(json);
     if (!std::cout.flush())
       throw RunStopped("cannot write to stdout. The run is kept; see krepro report.");
     return static_cast<int>(code);

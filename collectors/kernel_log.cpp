@@ -63,11 +63,11 @@ KernelLog::KernelLog(Root root)
       device_(try_reading([&] { return open_file(root_ / "/dev/kmsg", O_RDONLY | O_NONBLOCK); })) {}
 
 LogLines KernelLog::poll() {
-  constexpr std::size_t kMostAtOnce = 4 * kMiB;  // a flooding driver must not hold us here
+  constexpr std::size_t kMaxAtOnce = 4 * kMiB;  // a flooding driver must not hold us here
   std::string records;
   std::array<char, 8 * kKiB> record;
   bool overrun = false;
-  while (device_.value && records.size() < kMostAtOnce) {
+  while (device_.value && records.size() < kMaxAtOnce) {
     const ssize_t size = read(device_.value->get(), record.data(), record.size());
     if (size > 0) {
       records.append(record.data(), static_cast<std::size_t>(size));

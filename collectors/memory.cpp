@@ -52,7 +52,7 @@ std::int64_t sum_cma_pages(std::string_view zoneinfo) {
 }
 
 PageTypes parse_pagetypeinfo(std::string_view text) {
-  constexpr std::size_t kMostOrders = 24;
+  constexpr std::size_t kMaxOrders = 24;
   PageTypes types;
   Fields columns;
   for (const std::string_view line : split_lines(text)) {
@@ -64,7 +64,7 @@ PageTypes parse_pagetypeinfo(std::string_view text) {
     } else if (line.starts_with("Number of blocks type ")) {
       columns.assign(words.begin() + 4, words.end());
     } else if (line.starts_with("Node") && words.size() > 6 && words[4] == "type") {
-      for (std::size_t order = 0; order < std::min(words.size() - 6, kMostOrders); ++order) {
+      for (std::size_t order = 0; order < std::min(words.size() - 6, kMaxOrders); ++order) {
         types.free_pages[std::string(words[5])] += expect_integer(words[6 + order]) << order;
       }
     } else if (line.starts_with("Node") && words.size() == 4 + columns.size()) {

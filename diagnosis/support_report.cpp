@@ -12,7 +12,7 @@
 namespace krepro {
 namespace {
 
-constexpr std::size_t kMostReportBytes = 256 * kMiB, kMostReportFiles = 20'000;
+constexpr std::size_t kMaxReportBytes = 256 * kMiB, kMaxReportFiles = 20'000;
 
 /// The files that collectors read, and the commands that stand in for others.
 constexpr std::string_view kReportPaths =
@@ -59,7 +59,7 @@ class BugReportSections {
     if (heading == "dmesg:" || heading.ends_with("/dmesg")) name = kDmesg;
     if (contains(heading, "ibstat") && !contains(heading, "Skipping")) name = kIbstat;
     if (contains(heading, "ibv_devinfo -v")) name = "sos_commands/infiniband/ibv_devinfo_-v";
-    if (RE2::FullMatch(name, kWanted) && !files_.contains(name) && files_.size() < kMostReportFiles)
+    if (RE2::FullMatch(name, kWanted) && !files_.contains(name) && files_.size() < kMaxReportFiles)
       section_ = &files_[name];
   }
 
@@ -85,7 +85,7 @@ class ReportReader : public FileVisitor {
       count(file.name, piece.size());
       text += piece;
     }
-    count(file.name, kMostReportBytes / kMostReportFiles);
+    count(file.name, kMaxReportBytes / kMaxReportFiles);
   }
 
   void damaged(const std::string& name, const std::string& why) override {
@@ -119,9 +119,9 @@ class ReportReader : public FileVisitor {
   }
 
   void count(const std::string& name, std::size_t size) {
-    if ((kept_ += size) > kMostReportBytes)
+    if ((kept_ += size) > kMaxReportBytes)
       throw Error(printable(name) + " takes the settings and kernel logs past " +
-                      brief_size(kMostReportBytes),
+                      brief_size(kMaxReportBytes),
                   "Give fewer reports at a time, or use krepro explain");
   }
 

@@ -11,7 +11,7 @@ namespace {
 
 using Versions = std::vector<std::string>;
 
-constexpr std::size_t kMostInconclusiveNights = 3;
+constexpr std::size_t kMaxInconclusiveNights = 3;
 
 bool uses_nccl(const Plan& plan) { return plan.has_nccl_test() || plan.varies_nccl(); }
 
@@ -52,7 +52,7 @@ bool is_settled(const NightJob& wanted, const Nights& nights) {
       ++tries;
     }
   }
-  return tries >= kMostInconclusiveNights;
+  return tries >= kMaxInconclusiveNights;
 }
 
 /// A kernel that did not boot as a candidate is out in every form, and a cell of the matrix only as
@@ -88,7 +88,7 @@ Published look_for_releases(const Plan& plan, const std::vector<Host*>& hosts, V
     }
   };
   const Host& first = *hosts.front();
-  const Position at = first.look();
+  const BootState at = first.look();
   Published published{at.release, at.driver};
   for (const Host* host : hosts)
     attempt("update apt's lists", [&] { host->ask(RefreshRequest{}); });
@@ -102,8 +102,8 @@ Published look_for_releases(const Plan& plan, const std::vector<Host*>& hosts, V
   return published;
 }
 
-std::vector<NightJob> draw_up_agenda(const Settings& settings, const Published& published,
-                                     const Nights& earlier) {
+std::vector<NightJob> plan_agenda(const Settings& settings, const Published& published,
+                                  const Nights& earlier) {
   // Only within its branch, as apt would upgrade it.
   Versions drivers = newer_than(published.driver, published.drivers);
   std::erase_if(drivers, [&](const std::string& each) {

@@ -20,8 +20,8 @@ Published look_for_releases(const Plan& plan, const std::vector<Host*>& hosts,
 
 /// The matrix, then what is newer than the nodes' own and has no answer yet, newest first. It is
 /// pure.
-std::vector<NightJob> draw_up_agenda(const Settings& settings, const Published& published,
-                                     const Nights& earlier);
+std::vector<NightJob> plan_agenda(const Settings& settings, const Published& published,
+                                  const Nights& earlier);
 
 /// The plans to try in turn, until the nodes accept one. Throws Error if it is not to be run.
 std::vector<RunPlan> plans_for(const NightJob& job, const Config& config, const Nights& nights);

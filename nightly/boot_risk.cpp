@@ -44,7 +44,7 @@ void BootHistory::learn(const SshSettings& nodes, const RunRecord& run) {
   }
   if (plan.verification() && plan.night.empty() &&
       Verifier(plan, *plan.verification()).assess(run.history).answer != Answer::inconclusive)
-    add_once(verified_by_hand, plan.listed_targets.at(kUsual).kernel);
+    add_once(verified_by_hand, plan.listed_targets.at(kAsConfigured).kernel);
 }
 
 BootHistory read_boot_history(const SshSettings& nodes, const fs::path& store) {

@@ -44,9 +44,9 @@ std::optional<RunPlan> plan_at_head_of(const std::string& run) {
       .value;
 }
 
-class NightShift {
+class NightlyRun {
  public:
-  NightShift(Schedule schedule, Nights nights, bool after_restart)
+  NightlyRun(Schedule schedule, Nights nights, bool after_restart)
       : schedule_(std::move(schedule)),
         nights_(std::move(nights)),
         night_(nights_.back()),
@@ -78,7 +78,7 @@ class NightShift {
           Instant(night_.closes_s) - time_to_come_home(settings.plan) - wall_clock();
       if (left <= 0s) throw Interrupted{SIGALRM};
       alarm(static_cast<unsigned>(left.count()));
-      if (night_.jobs.empty()) draw_up(settings);
+      if (night_.jobs.empty()) plan_jobs(settings);
       for (NightJob& job : night_.jobs) {
         if (job.results.empty()) do_job(job, config);
       }
@@ -110,7 +110,7 @@ class NightShift {
     }
   }
 
-  void draw_up(const Settings& settings) {
+  void plan_jobs(const Settings& settings) {
     const Plan& plan = settings.plan;
     Published published;
     std::vector<std::string> left_to_the_owner;
@@ -127,7 +127,7 @@ class NightShift {
       }
     }
     for (const std::string& kernel : left_to_the_owner) std::erase(published.kernels, kernel);
-    night_.jobs = draw_up_agenda(settings, published, nights_);
+    night_.jobs = plan_agenda(settings, published, nights_);
     store_.save(night_);
   }
 
@@ -347,7 +347,7 @@ NightOutcome begin_night(const Schedule& schedule, Instant closes) {
   } catch (const std::system_error& error) {
     nights.back().reason = error.what();
   }
-  return NightShift(schedule, std::move(nights), false).work();
+  return NightlyRun(schedule, std::move(nights), false).work();
 }
 
 NightOutcome carry_night_on(const std::string& id) {
@@ -366,7 +366,7 @@ NightOutcome carry_night_on(const std::string& id) {
     if (!run || run->record.header.plan.night != id) throw;
     return leave_for_home(run->record.header.plan.ssh, run->record.header.id);
   }
-  return NightShift(std::move(schedule), std::move(nights), true).work();
+  return NightlyRun(std::move(schedule), std::move(nights), true).work();
 }
 
 NightOutcome go_home_without_journal(const std::string& run) {

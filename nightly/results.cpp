@@ -49,7 +49,7 @@ void take_results(NightJob& job, const RunRecord& record) {
   }
   job.results.clear();
   if (const auto& state = run.verification) {
-    job.results.push_back({row_name(targets.at(kUsual)),
+    job.results.push_back({row_name(targets.at(kAsConfigured)),
                            from_name<Grade>(name_of(state->answer)).value(), state->reason});
     return;
   }

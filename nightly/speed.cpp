@@ -12,8 +12,8 @@ namespace krepro {
 namespace {
 
 constexpr double kLeastNightlyLoss = 0.15;
-constexpr std::size_t kMostBaselineNights = 30;
-constexpr std::size_t kFewestNightsForSpread = 3;
+constexpr std::size_t kMaxBaselineNights = 30;
+constexpr std::size_t kMinNightsForSpread = 3;
 
 /// By the row's name, newest first.
 using GoodResults = std::map<std::string, std::vector<const NightResult*>>;
@@ -49,7 +49,7 @@ std::optional<std::string> shortfall(const Figure& figure,
   for (const NightResult* night : nights) {
     const auto same = std::ranges::find(night->figures, figure.test, &Figure::test);
     if (same != night->figures.end() && same->unit == figure.unit && same->value > 0 &&
-        speeds.size() < kMostBaselineNights)
+        speeds.size() < kMaxBaselineNights)
       speeds.push_back(sign * std::log(same->value));
   }
   if (speeds.empty() || figure.value < 0) return std::nullopt;
@@ -57,7 +57,7 @@ std::optional<std::string> shortfall(const Figure& figure,
   const double gap = usual - sign * std::log(figure.value);
   const double loss = 1 - std::exp(-gap);
   if (loss < kLeastNightlyLoss) return std::nullopt;
-  const bool has_spread = speeds.size() >= kFewestNightsForSpread;
+  const bool has_spread = speeds.size() >= kMinNightsForSpread;
   if (has_spread) {
     const auto count = static_cast<double>(speeds.size());
     const double error =

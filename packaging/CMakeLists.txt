@@ -3,7 +3,7 @@ install(TARGETS krepro DESTINATION bin)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/krepro DESTINATION share USE_SOURCE_PERMISSIONS)
 install(FILES krepro.1 DESTINATION share/man/man1)
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME krepro)
-install(FILES ../README.md DESTINATION share/doc/krepro)
+install(FILES ../README.md ../CHANGELOG.md ../CONTRIBUTING.md DESTINATION share/doc/krepro)
 install(FILES ../LICENSE DESTINATION share/doc/krepro RENAME copyright)
 install(DIRECTORY ../docs DESTINATION share/doc/krepro)
 

@@ -13,11 +13,11 @@ namespace repro {
 namespace {
 
 /// Of as much of `whole` as the link can carry well within the timeout.
-double measure_bus_bandwidth(Turn& turn, Communicator& communicator, const Arrays& whole,
+double measure_bus_bandwidth(RankContext& context, Communicator& communicator, const Arrays& whole,
                              Clock::duration timeout) {
   constexpr std::size_t kFirstSize = 64 * kKiB;
-  constexpr Clock::rep kMostRepeats = 10;
-  turn.enter("bandwidth");
+  constexpr Clock::rep kMaxRepeats = 10;
+  context.enter("bandwidth");
   Arrays part = whole;
   const auto time_sums = [&](Clock::rep count) {
     const auto start = Clock::now();
@@ -30,10 +30,10 @@ double measure_bus_bandwidth(Turn& turn, Communicator& communicator, const Array
   for (std::optional size = std::min(kFirstSize, whole.bytes); size;
        size = next_transfer(part.bytes, slowest, whole.bytes, timeout)) {
     part.bytes = *size;
-    slowest = std::ranges::max(turn.exchange(time_sums(1)));
+    slowest = std::ranges::max(context.exchange(time_sums(1)));
   }
-  const auto repeats = std::clamp<Clock::rep>(timeout / 4 / (slowest + 1ns), 1, kMostRepeats);
-  return bus_bandwidth(part.bytes, turn.ranks(), time_sums(repeats) / repeats);
+  const auto repeats = std::clamp<Clock::rep>(timeout / 4 / (slowest + 1ns), 1, kMaxRepeats);
+  return bus_bandwidth(part.bytes, context.ranks(), time_sums(repeats) / repeats);
 }
 
 int run(int argc, char** argv) {
@@ -48,19 +48,19 @@ int run(int argc, char** argv) {
                         "allreduce of " + std::to_string(test.size()) + " and " +
                             std::to_string(bandwidth_size) + " bytes",
                         "GB/s");
-  supervisor.run_batch(test.job("allreduce", [&](Turn& turn, Communicator& communicator) {
+  supervisor.run_batch(test.job("allreduce", [&](RankContext& context, Communicator& communicator) {
     const Arrays summed = communicator.allocate(test.size());
     const Arrays timed = bandwidth_size > 0 ? communicator.allocate(bandwidth_size) : Arrays{};
     communicator.connect();
 
-    turn.enter("first-collective");
+    context.enter("first-collective");
     communicator.refill(summed);
     communicator.all_reduce(summed);
     communicator.verify(summed);
 
     if (timed.bytes == 0) return;
-    turn.trial().measured =
-        measure_bus_bandwidth(turn, communicator, timed, test.options().common.timeout);
+    context.trial().measured =
+        measure_bus_bandwidth(context, communicator, timed, test.options().common.timeout);
   }));
   return supervisor.finish();
 }

@@ -52,13 +52,13 @@ std::string name_of(const Link& link) {
 
 class LinkTest {
  public:
-  LinkTest(Turn& turn, const Link& link, std::size_t size)
-      : turn_(turn), link_(link), size_(size) {}
+  LinkTest(RankContext& context, const Link& link, std::size_t size)
+      : context_(context), link_(link), size_(size) {}
 
   /// Every rank calls it, and gets the rate in Gb/s.
   double run() {
-    const auto rank = static_cast<std::size_t>(turn_.rank());
-    turn_.enter("write");
+    const auto rank = static_cast<std::size_t>(context_.rank());
+    context_.enter("write");
     int port = 0;
     if (rank == link_.to_rank) {
       start(link_.to, port = free_port(), {});
@@ -67,21 +67,22 @@ class LinkTest {
         read(after(20ms));
       }
     }
-    port = turn_.exchange(port).at(link_.to_rank);
+    port = context_.exchange(port).at(link_.to_rank);
     if (rank == link_.from_rank) start(link_.from, port, {link_.to.ip()});
     while (tool_ && !tool_->status()) read(Deadline::max());
     if (tool_ && tool_->status() != 0) fail();
-    return turn_.exchange(rank == link_.from_rank ? gigabits_in(output_) : 0).at(link_.from_rank);
+    return context_.exchange(rank == link_.from_rank ? gigabits_in(output_) : 0)
+        .at(link_.from_rank);
   }
 
  private:
   void start(const Port& port, int tcp_port, std::vector<std::string> argv) {
-    constexpr std::size_t kFewestMessages = 5;
+    constexpr std::size_t kMinMessages = 5;
     argv.insert(argv.begin(),
                 {kTool, "--ib-dev=" + port.device, "--ib-port=" + std::to_string(port.number),
                  "--gid-index=" + std::to_string(port.gid_index),
                  "--port=" + std::to_string(tcp_port), "--size=" + std::to_string(kMessage),
-                 "--iters=" + std::to_string(std::max(kFewestMessages, size_ / kMessage)),
+                 "--iters=" + std::to_string(std::max(kMinMessages, size_ / kMessage)),
                  "--qp-timeout=20",  // as NCCL waits
                  "--noPeak", "--CPU-freq"});
     for (const std::string& word : argv) std::printf("%s ", word.c_str());
@@ -97,11 +98,11 @@ class LinkTest {
   }
 
   [[noreturn]] void fail() {
-    turn_.fail(kTool, describe_exit(tool_->status().value()),
-               name_of(link_) + ": " + last_line(output_));
+    context_.fail(kTool, describe_exit(tool_->status().value()),
+                  name_of(link_) + ": " + last_line(output_));
   }
 
-  Turn& turn_;
+  RankContext& context_;
   const Link& link_;
   std::size_t size_;
   std::optional<Program> tool_;
@@ -109,39 +110,40 @@ class LinkTest {
 };
 
 /// The rate of the longest write, up to `wanted`, that ends well within the timeout.
-double measure_link(Turn& turn, const Link& link, std::size_t wanted, Clock::duration timeout) {
+double measure_link(RankContext& context, const Link& link, std::size_t wanted,
+                    Clock::duration timeout) {
   constexpr std::size_t kFirstSize = 4 * kMiB;
   double rate = 0;
   for (std::optional size = std::min(kFirstSize, wanted); size;) {
     const auto start = Clock::now();
-    rate = LinkTest(turn, link, *size).run();
-    const Clock::duration took = std::ranges::max(turn.exchange(Clock::now() - start));
+    rate = LinkTest(context, link, *size).run();
+    const Clock::duration took = std::ranges::max(context.exchange(Clock::now() - start));
     size = next_transfer(*size, took, wanted, timeout);
   }
   return rate;
 }
 
-void test_links(Turn& turn, std::size_t size, Clock::duration timeout) {
+void test_links(RankContext& context, std::size_t size, Clock::duration timeout) {
   Program lookup({"sh", "-c", std::string("command -v ") + kTool});
   lookup.read_to_end();
   if (lookup.status() != 0) {
     throw NotRun(Outcome::unsupported, "setup", "there is no ib_write_bw; install perftest");
   }
-  turn.enter("wiring");
-  const Wiring wiring = find_wiring(turn.exchange(read_ports()));
-  turn.apply_pressure();
+  context.enter("wiring");
+  const Wiring wiring = find_wiring(context.exchange(read_ports()));
+  context.apply_pressure();
   std::ostringstream rates;
   rates.precision(3);
   double slowest = std::numeric_limits<double>::max();
   for (const Link& link : wiring.links) {
-    const double rate = measure_link(turn, link, size, timeout);
+    const double rate = measure_link(context, link, size, timeout);
     rates << (&link == &wiring.links.front() ? "" : "; ") << name_of(link);
     if (rate > 0) rates << ": " << rate << " Gb/s";
     slowest = std::min(slowest, rate);
   }
-  if (slowest > 0) turn.trial().measured = slowest;
-  turn.trial().detail = rates.str();
-  std::puts(turn.trial().detail.c_str());
+  if (slowest > 0) context.trial().measured = slowest;
+  context.trial().detail = rates.str();
+  std::puts(context.trial().detail.c_str());
 }
 
 int run(int argc, char** argv) {
@@ -153,7 +155,7 @@ int run(int argc, char** argv) {
                   [&](const auto& text) { size = parse_size(text); }}});
   Supervisor supervisor(options, "fabric of " + std::to_string(size) + " bytes", "Gb/s");
   supervisor.run_batch(
-      {"fabric", [&](Turn& turn) { test_links(turn, size, options.common.timeout); }});
+      {"fabric", [&](RankContext& context) { test_links(context, size, options.common.timeout); }});
   return supervisor.finish();
 }
 

@@ -14,24 +14,24 @@ namespace {
 
 constexpr int kReplays = 3;
 
-void capture_and_replay(Turn& turn, Communicator& communicator, const Arrays& arrays) {
+void capture_and_replay(RankContext& context, Communicator& communicator, const Arrays& arrays) {
   const Cuda& cuda = communicator.cuda;
   void* const stream = communicator.stream();
   void* graph = nullptr;
   void* executable = nullptr;
 
-  turn.enter("capture");
+  context.enter("capture");
   // Thread-local, since NCCL's own threads allocate while it connects.
   communicator.check(cuda.cudaStreamBeginCapture(stream, Cuda::kCaptureThreadLocal),
                      "cudaStreamBeginCapture");
   communicator.all_reduce(arrays);
   communicator.check(cuda.cudaStreamEndCapture(stream, &graph), "cudaStreamEndCapture");
 
-  turn.enter("instantiate");
+  context.enter("instantiate");
   communicator.check(cuda.cudaGraphInstantiateWithFlags(&executable, graph, 0),
                      "cudaGraphInstantiateWithFlags");
 
-  turn.enter("replay");
+  context.enter("replay");
   for (int i = 0; i < kReplays; ++i) {
     communicator.refill(arrays);
     communicator.check(cuda.cudaGraphLaunch(executable, stream), "cudaGraphLaunch");
@@ -48,18 +48,18 @@ int run(int argc, char** argv) {
   test.parse(argc, argv, "Replays an NCCL AllReduce from a CUDA graph, under memory pressure.", {});
   Supervisor supervisor(test.options(), "graph of " + std::to_string(test.size()) + " bytes", "");
   for (const bool warm : {false, true}) {
-    supervisor.run_batch(
-        test.job(warm ? "graph warm" : "graph cold", [&](Turn& turn, Communicator& communicator) {
-          const Arrays arrays = communicator.allocate(test.size());
-          communicator.connect();
-          if (warm) {
-            turn.enter("first-collective");
-            communicator.refill(arrays);
-            communicator.all_reduce(arrays);
-            communicator.verify(arrays);
-          }
-          capture_and_replay(turn, communicator, arrays);
-        }));
+    supervisor.run_batch(test.job(warm ? "graph warm" : "graph cold",
+                                  [&](RankContext& context, Communicator& communicator) {
+                                    const Arrays arrays = communicator.allocate(test.size());
+                                    communicator.connect();
+                                    if (warm) {
+                                      context.enter("first-collective");
+                                      communicator.refill(arrays);
+                                      communicator.all_reduce(arrays);
+                                      communicator.verify(arrays);
+                                    }
+                                    capture_and_replay(context, communicator, arrays);
+                                  }));
   }
   return supervisor.finish();
 }

@@ -40,20 +40,28 @@ function(krepro_test_program target)
   endif()
 endfunction()
 
-set(unit_folders base cli collectors diagnosis matrix nightly nodes planners reports repro)
+set(unit_folders base cli collectors diagnosis matrix nightly nodes planners project reports repro)
 if(CMAKE_UNITY_BUILD)
   # From cold, one program is quickest: GoogleTest's headers are most of the time.
-  krepro_test_program(unit_tests FOLDERS ${unit_folders} USES nightly RUNS tested_programs)
+  krepro_test_program(unit_tests FOLDERS ${unit_folders} USES cli RUNS tested_programs)
   # The linker keeps its first copy of each template, and the tests' unoptimised ones are far slower.
   target_link_options(unit_tests PRIVATE
     LINKER:--whole-archive,$<TARGET_FILE:matrix>,$<TARGET_FILE:planners>,$<TARGET_FILE:reports>,--no-whole-archive)
   gtest_discover_tests(unit_tests DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit TIMEOUT 600)
+  if(CMAKE_CROSSCOMPILING)
+    # What runs on a node, where page sizes, system calls and the sign of char differ.
+    krepro_test_program(architecture_tests FOLDERS base collectors repro USES collectors
+      RUNS tested_reproducers krepro-agent)
+    gtest_discover_tests(architecture_tests TEST_PREFIX node. DISCOVERY_TIMEOUT 60
+      PROPERTIES LABELS architecture TIMEOUT 600)
+  endif()
 else()
   add_custom_target(unit_tests)
   foreach(folder base collectors)
     krepro_test_program(${folder}_tests FOLDERS ${folder} USES ${folder})
   endforeach()
   krepro_test_program(repro_tests FOLDERS repro RUNS tested_reproducers)
+  krepro_test_program(project_tests FOLDERS project USES cli)
   foreach(folder matrix nightly planners reports)
     krepro_test_program(${folder}_tests FOLDERS ${folder} USES nightly)
   endforeach()
@@ -97,16 +105,22 @@ target_link_options(used-memory PRIVATE -static-libstdc++ -static-libgcc LINKER:
 
 krepro_test_program(e2e_tests FOLDERS e2e USES nightly RUNS tested_programs)
 add_dependencies(e2e_tests leak_regions used-memory)
-gtest_discover_tests(e2e_tests TEST_FILTER -*Soak.*:Bisection.* PROPERTIES LABELS e2e TIMEOUT 1800)
-# The longest start first, so that no core waits at the end.
-gtest_discover_tests(e2e_tests TEST_FILTER Bisection.* PROPERTIES LABELS e2e TIMEOUT 1800 COST 1000)
+# Each of these mostly waits for a deadline, or boots again what a quicker test has shown.
+set(slow_guest_tests
+  Bisection.* Clusters.ALinkTooSlow* Clusters.FourGuests* Deadlines.* Faults.ANodeThatFallsSilent*
+  Faults.AReproducerThatHangs* Nccl.FourGuests* Pressure.OnUsedMemory* Regression.AFullPageCache*
+  Report.AVendorScriptThatHangs*)
+list(JOIN slow_guest_tests : slow_guest_tests)
+gtest_discover_tests(e2e_tests TEST_FILTER -*Soak.*:${slow_guest_tests} PROPERTIES LABELS e2e TIMEOUT 1800)
+gtest_discover_tests(e2e_tests TEST_FILTER ${slow_guest_tests} PROPERTIES LABELS soak-guests TIMEOUT 1800)
 # One at a time, since they share the kernel's object files, and each would undo the other's.
 gtest_discover_tests(e2e_tests TEST_FILTER BisectionSoak.*
   PROPERTIES LABELS soak-bisect TIMEOUT 3600 RESOURCE_LOCK kernel-objects)
 gtest_discover_tests(e2e_tests TEST_FILTER PressureSoak.* PROPERTIES LABELS soak-faults TIMEOUT 1800)
 
 krepro_test_program(pair_tests FOLDERS pair USES nightly RUNS tested_programs)
-gtest_discover_tests(pair_tests TEST_FILTER Pair.* PROPERTIES LABELS e2e TIMEOUT 1800 COST 1000)
+# They start first, so that no core waits at the end.
+gtest_discover_tests(pair_tests TEST_FILTER Pair.*  PROPERTIES LABELS e2e TIMEOUT 1800 COST 1000)
 gtest_discover_tests(pair_tests TEST_FILTER PairSoak* PROPERTIES LABELS soak-faults TIMEOUT 3600)
 gtest_discover_tests(pair_tests TEST_FILTER PairBisection.* PROPERTIES LABELS soak-bisect TIMEOUT 3600)
 gtest_discover_tests(pair_tests TEST_FILTER PairUpgrades.* PROPERTIES LABELS soak-upgrades TIMEOUT 3600)

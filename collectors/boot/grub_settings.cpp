@@ -42,7 +42,7 @@ class SettingsShell {
   static std::string name_in(const std::string& word) { return word.substr(0, word.find('=')); }
 
   void follow_branches(const std::string& first) {
-    if (is_among(first, " if case for while until ") && taken_.size() < kMost)
+    if (is_among(first, " if case for while until ") && taken_.size() < kMax)
       taken_.push_back(holds_);
     if (taken_.empty()) return;
     if (is_among(first, " else elif ")) taken_.back() = !holds_;
@@ -78,7 +78,7 @@ class SettingsShell {
     if (words[0] == "unset") {
       for (const std::string& name : words.subspan(1)) assign(name, "");
     } else if (words[0] == "." && words.size() > 1) {
-      if (!contains(words[1], "..") && ++sourced_ < kMost) source(words[1]);
+      if (!contains(words[1], "..") && ++sourced_ < kMax) source(words[1]);
     } else if (std::ranges::all_of(words, is_assignment)) {
       for (const std::string& word : words) assign(name_in(word), word.substr(word.find('=') + 1));
     } else if (words[0].starts_with("GRUB_") &&
@@ -96,10 +96,10 @@ class SettingsShell {
   }
 
   void note(const Slip& slip) {
-    if (settings.slips.size() < kMost) settings.slips.push_back(slip);
+    if (settings.slips.size() < kMax) settings.slips.push_back(slip);
   }
 
-  static constexpr std::size_t kMost = 32;
+  static constexpr std::size_t kMax = 32;
 
   const Root& root_;
   bool holds_;

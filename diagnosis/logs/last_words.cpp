@@ -20,9 +20,9 @@ struct NumberedLine {
 /// Those that are whole and not blank, in order.
 std::vector<NumberedLine> last_lines(std::string_view ending, std::size_t number,
                                      std::size_t count) {
-  constexpr std::size_t kMostBytes = 1000;
-  if (ending.size() > kMostBytes)
-    ending = ending.substr(ending.find('\n', ending.size() - kMostBytes) + 1);
+  constexpr std::size_t kMaxBytes = 1000;
+  if (ending.size() > kMaxBytes)
+    ending = ending.substr(ending.find('\n', ending.size() - kMaxBytes) + 1);
   std::vector<NumberedLine> lines;
   for (; !ending.empty() && lines.size() < count; --number) {
     ending.remove_suffix(1);

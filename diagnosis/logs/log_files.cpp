@@ -62,8 +62,8 @@ class LogCollector : public FileVisitor {
  private:
   /// Past this many, a log that shows nothing new only adds to the counts, to bound the memory.
   void keep(LogReading log) {
-    constexpr std::size_t kMostKept = 1000;
-    if (logs.size() >= kMostKept) {
+    constexpr std::size_t kMaxKept = 1000;
+    if (logs.size() >= kMaxKept) {
       std::erase_if(log.findings, [&](const PlacedFinding& finding) {
         const auto kept = first_.find(key_of(finding));
         if (kept == first_.end()) return false;

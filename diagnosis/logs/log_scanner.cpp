@@ -207,20 +207,20 @@ void LogScanner::scan(std::size_t end) {
 }
 
 std::size_t LogScanner::examine(std::size_t keyword, std::size_t at) {
-  constexpr std::size_t kMostSeen = 1U << 14U;
+  constexpr std::size_t kMaxSeen = 1U << 14U;
   const Keyword& about = index().keywords[keyword];
   if (about.is_vague && skips_unknown_errors_) return 0;
   Seen* seen = nullptr;
   Flood& flood = floods_[keyword];
   if (++flood.hits > kReadInFull && !about.has_figures) {
-    seen_.resize(kMostSeen);
+    seen_.resize(kMaxSeen);
     const std::string_view rest = std::string_view(buffer_).substr(at);
     if (flood.last_line.empty() || !rest.starts_with(flood.last_line)) {
       std::tie(flood.fingerprint, flood.length) = fingerprint(keyword, rest);
       flood.last_line.assign(rest, 0, flood.length > 0 ? flood.length + 1 : 0);
     }
     const std::uint64_t print = flood.fingerprint;
-    seen = &seen_[(print ^ print >> 32U) % kMostSeen];
+    seen = &seen_[(print ^ print >> 32U) % kMaxSeen];
     if (std::exchange(seen->fingerprint, print) == print) {
       if (seen->rule == nullptr) return 0;
       take_({*seen->rule, line_, buffer_, at, keyword, std::nullopt});

@@ -137,7 +137,7 @@ Pattern::Pattern(Pattern&&) noexcept = default;
 Pattern::~Pattern() = default;
 
 std::optional<Match> Pattern::match(const Passage& passage) const {
-  constexpr std::size_t kMostAround = 200;
+  constexpr std::size_t kMaxAround = 200;
   const std::string& text = passage.text;
   std::vector<std::string> later;
   const auto after = find(*after_, text, passage.split, text.size(), RE2::ANCHOR_START, later);
@@ -148,8 +148,8 @@ std::optional<Match> Pattern::match(const Passage& passage) const {
   if (!before) return std::nullopt;
   match.captures.insert(match.captures.end(), later.begin(), later.end());
   const std::size_t start = std::max(text.rfind('\n', before->first) + 1,
-                                     before->first - std::min(before->first, kMostAround));
-  const std::size_t end = std::min(text.find('\n', after->second - 1), after->second + kMostAround);
+                                     before->first - std::min(before->first, kMaxAround));
+  const std::size_t end = std::min(text.find('\n', after->second - 1), after->second + kMaxAround);
   match.lines = printable(trim(text.substr(start, end - start)));
   return match;
 }

@@ -66,11 +66,11 @@ std::optional<PlacedFinding> UnknownErrors::first(const std::vector<PlacedFindin
                                                   std::size_t last_line) const {
   const auto is_unknown = [&](const PlacedFinding& error) {
     // A known message may be wrapped over this line, and then lacks the line's prefix.
-    constexpr std::size_t kEnding = 16, kMostWraps = 20;
+    constexpr std::size_t kEnding = 16, kMaxWraps = 20;
     const std::string& text = error.evidence;
     const std::string ending = text.substr(text.size() - std::min(text.size(), kEnding));
     return std::ranges::none_of(known, [&](const PlacedFinding& each) {
-      const bool may_span_it = each.line < error.line && error.line <= each.line + kMostWraps;
+      const bool may_span_it = each.line < error.line && error.line <= each.line + kMaxWraps;
       return contains(each.evidence, may_span_it ? ending : text);
     });
   };

@@ -13,7 +13,7 @@ namespace krepro {
 namespace {
 
 constexpr std::size_t kLargestConfig = 256 * kKiB;
-constexpr std::size_t kMostCells = 1024;
+constexpr std::size_t kMaxCells = 1024;
 
 std::string plan_cmdline(const std::string& text, const Backend& backend) {
   const CmdlineEdit checked(text);
@@ -28,7 +28,7 @@ std::string plan_driver_for(const std::string& version, const Backend& backend) 
 }
 
 void plan_nodes(const std::vector<std::string>& names, Plan& plan) {
-  if (names.size() > kMostNodes) throw Error("there are over 8 nodes", "List at most 8");
+  if (names.size() > kMaxNodes) throw Error("there are over 8 nodes", "List at most 8");
   plan.qemu.guests = names.size();
   plan.ssh.nodes.clear();
   if (std::ranges::count(names, "qemu") == std::ssize(names)) {
@@ -134,7 +134,7 @@ class ConfigReader {
          }},
         {"boots",
          [this](const TomlValue& value) {
-           plan_.boots = static_cast<std::size_t>(value.integer(1, kMostBoots));
+           plan_.boots = static_cast<std::size_t>(value.integer(1, kMaxBoots));
          }},
         {"driver",
          [this](const TomlValue& value) {
@@ -236,8 +236,8 @@ void check_whole(const Plan& plan, bool builds_kernels) {
   }
   if (std::max<std::size_t>(plan.kernels.size(), 1) * plan.cmdlines.size() * plan.drivers.size() *
           plan.nccls.size() >
-      kMostCells) {
-    throw Error(fmt::format("the matrix has over {} cells", kMostCells), "Split it");
+      kMaxCells) {
+    throw Error(fmt::format("the matrix has over {} cells", kMaxCells), "Split it");
   }
   check_tests(plan);
 }

@@ -6,9 +6,9 @@
 
 namespace krepro {
 
-constexpr int kMostTrials = 10000;
-constexpr int kMostBoots = 1000;
-constexpr int kMostNodes = 8;
+constexpr int kMaxTrials = 10000;
+constexpr int kMaxBoots = 1000;
+constexpr int kMaxNodes = 8;
 
 /// What the command line says. It replaces what the file says.
 struct PlanOverrides {

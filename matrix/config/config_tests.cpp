@@ -13,7 +13,7 @@ namespace {
 template <typename Test>
 TomlValue::Readers with_trials_and_timeout(Test& test, TomlValue::Readers keys) {
   keys.emplace_back("trials", [&](const TomlValue& value) {
-    test.trials = static_cast<int>(value.integer(1, kMostTrials));
+    test.trials = static_cast<int>(value.integer(1, kMaxTrials));
   });
   keys.emplace_back("timeout_seconds",
                     [&](const TomlValue& value) { test.timeout_s = value.timeout(); });

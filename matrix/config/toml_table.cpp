@@ -127,9 +127,9 @@ void TomlValue::read_table(const Readers& readers, const std::vector<std::string
 
 toml::table parse_toml(std::string_view text, const std::string& name) {
   // toml++ limits the nesting of values but not of dotted keys, which it walks by recursion.
-  constexpr std::ptrdiff_t kMostDots = 4096;
-  if (std::ranges::count(text, '.') > kMostDots) {
-    throw Error(fmt::format("it has over {} dots, the limit on nested keys", kMostDots),
+  constexpr std::ptrdiff_t kMaxDots = 4096;
+  if (std::ranges::count(text, '.') > kMaxDots) {
+    throw Error(fmt::format("it has over {} dots, the limit on nested keys", kMaxDots),
                 "Check that it is a matrix file")
         .at(name);
   }

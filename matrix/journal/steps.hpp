@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnosis/regressions/regression.hpp"
-#include "matrix/plan/probe.hpp"
+#include "matrix/plan/candidate.hpp"
 
 namespace krepro {
 
@@ -12,9 +12,9 @@ using VisitId = std::size_t;
 struct BootStep {
   static constexpr const char* kTag = "boot";
   VisitId visit = 0;
-  std::size_t cell = 0;          ///< index into Plan::targets()
-  std::size_t lane = 0;          ///< which of the run's clusters
-  std::optional<Probe> probe{};  ///< in a search, in place of `cell`
+  std::size_t cell = 0;              ///< index into Plan::targets()
+  std::size_t lane = 0;              ///< which of the run's clusters
+  std::optional<Candidate> probe{};  ///< in a search, in place of `cell`
   bool operator==(const BootStep&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(BootStep, (), (visit, cell, lane, probe))

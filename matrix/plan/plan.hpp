@@ -1,7 +1,7 @@
 // What a run boots, on which nodes, and what it tests there. A planner decides the order.
 #pragma once
 
-#include "matrix/plan/probe.hpp"
+#include "matrix/plan/candidate.hpp"
 #include "matrix/plan/test_settings.hpp"
 #include "nodes/backends.hpp"
 
@@ -13,7 +13,7 @@ struct CellSpec : BootTarget {
   std::size_t target = 0;                ///< index into Plan::targets()
   std::optional<std::string> skipped{};  ///< why it cannot exist
 
-  bool is(const Probe& probe) const { return probe.target() == *this && probe.nccl == nccl; }
+  bool is(const Candidate& probe) const { return probe.target() == *this && probe.nccl == nccl; }
   bool includes(const TestSpec& test) const { return test.nccl.empty() || test.nccl == nccl; }
 };
 

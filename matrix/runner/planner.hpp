@@ -25,7 +25,7 @@ class Planner {
   /// True if no boot depends on what another showed.
   virtual bool uses_lanes() const { return false; }
   /// For a probe that is_built(). It is the runner's to call, and returns the kernel's file.
-  virtual fs::path build_kernel(const Probe&, const fs::path& /*log*/) const {
+  virtual fs::path build_kernel(const Candidate&, const fs::path& /*log*/) const {
     throw lab_error("this run builds no kernels");
   }
 

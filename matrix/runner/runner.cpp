@@ -11,9 +11,9 @@ namespace krepro {
 namespace {
 
 /// The journal and the planner, for lanes to take turns at.
-class Desk {
+class Scheduler {
  public:
-  Desk(const Planner& planner, Journal& journal, const Listener& listener)
+  Scheduler(const Planner& planner, Journal& journal, const Listener& listener)
       : planner_(planner), journal_(journal), listener_(listener) {}
 
   std::optional<Step> claim_step(std::size_t lane) {
@@ -64,26 +64,27 @@ void run_steps(const Planner& planner, Journal& journal, const RunFolder& folder
   } else if (journal.history().undo_is_owed()) {
     journal.append(Resumed{after_restart});
   }
-  Desk desk(planner, journal, listener);
+  Scheduler scheduler(planner, journal, listener);
   const auto work = [&](std::size_t lane) {
     try {
       Executor executor(planner, folder, make_cluster());
       try {
-        if (handed_over) desk.settle(executor.execute(*handed_over, true));
-        while (const auto step = desk.claim_step(lane)) desk.settle(executor.execute(*step));
+        if (handed_over) scheduler.settle(executor.execute(*handed_over, true));
+        while (const auto step = scheduler.claim_step(lane))
+          scheduler.settle(executor.execute(*step));
       } catch (const ControllerMustReboot&) {
-        desk.settle(HandedOver{});
+        scheduler.settle(HandedOver{});
         throw;
       }
     } catch (...) {
-      desk.fail(std::current_exception());
+      scheduler.fail(std::current_exception());
     }
   };
   {
     std::vector<std::jthread> threads;
     for (std::size_t lane = 0; lane < lanes; ++lane) threads.emplace_back(work, lane);
   }
-  desk.rethrow_failure();
+  scheduler.rethrow_failure();
 }
 
 }  // namespace krepro

@@ -91,11 +91,7 @@ class Gatherer {
     test_ = nullptr;
     step_ = &visit.step;
     if (!boot.fault && !is_this_cell(visit, boot)) return;
-    for (std::size_t rank = 0; rank < boot.nodes.size(); ++rank) {
-      weigh_log(boot.nodes[rank].findings, rank, "before its tests");
-      if (!cell_.needs_control)
-        cell_.needs_control = first_doubt(&Regression::needs_control, boot.nodes[rank]);
-    }
+    weigh_nodes(boot);
     std::optional<std::size_t> dead_rank;
     for (std::size_t i = 0; i < visit.tests.size(); ++i) {
       test_ = &tests_.at(visit.step.probe ? plan_.test_with(cell_.asked.nccl) : i);
@@ -119,6 +115,14 @@ class Gatherer {
     cell_.boots_finished += finished ? 1 : 0;
     cell_.boots_failed += failed_ ? 1 : 0;
     cell_.boots_counted += finished || failed_ ? 1 : 0;
+  }
+
+  void weigh_nodes(const BootResult& boot) {
+    for (std::size_t rank = 0; rank < boot.nodes.size(); ++rank) {
+      weigh_log(boot.nodes[rank].findings, rank, "before its tests");
+      if (!cell_.needs_control)
+        cell_.needs_control = first_doubt(&Regression::needs_control, boot.nodes[rank]);
+    }
   }
 
   bool is_this_cell(const Visit& visit, const BootResult& boot) {

@@ -26,7 +26,7 @@ std::optional<Sample> sample_of(const Tally& tally) {
 
 /// Boost's two_sample_t_test pools the variances whenever they are within a factor of two.
 bool is_significantly_below(const Sample& slow, const Sample& fast) {
-  if (std::min(slow.count, fast.count) < kFewestFigures) return false;
+  if (std::min(slow.count, fast.count) < kMinFigures) return false;
   const double error = slow.squared_error + fast.squared_error;
   if (error < 1e-18) return slow.mean < fast.mean;
   const auto share = [](const Sample& sample) {

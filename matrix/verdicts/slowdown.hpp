@@ -7,7 +7,7 @@ namespace krepro {
 
 constexpr double kLeastLoss = 0.15;
 /// Boots of each side, since one boot gives one figure however many trials it has.
-constexpr std::size_t kFewestFigures = 3;
+constexpr std::size_t kMinFigures = 3;
 
 /// Holds each of `cells`, which are one case's tallies, against the best of them.
 ///

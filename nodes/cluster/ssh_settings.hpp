@@ -13,7 +13,7 @@ struct SshSettings {
   std::string config{};              ///< for ssh -F; empty for the user's own
   std::string before{}, after{};     ///< run by sh on each node, to stop and restart workloads
   std::map<std::string, std::string> power_cycle{};  ///< by node; run by sh on the controller
-  std::chrono::seconds deadline_s{600};              ///< see Terms
+  std::chrono::seconds deadline_s{600};              ///< see SessionConfig
   std::chrono::seconds boot_timeout_s{600};
   bool allow_home_without_gpu = false;
   /// The node that the run began on, by that machine's id. There it is reached with no network.

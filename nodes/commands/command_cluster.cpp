@@ -6,12 +6,12 @@ namespace {
 constexpr int kSkip = 125, kFirstSignal = 128, kLostConnection = 255;
 
 /// A typo or a dropped connection must not accuse a kernel.
-bool is_mishap(int code) { return code == 126 || code == 127 || code == kLostConnection; }
+bool is_own_trouble(int code) { return code == 126 || code == 127 || code == kLostConnection; }
 
 Trial judge(int code, const std::string& last_words) {
   const std::string detail = "the test gave exit code " + std::to_string(code) + last_words;
   if (code == 0) return {.outcome = Outcome::pass};
-  if (is_mishap(code)) return {.outcome = Outcome::error, .stage = "run", .detail = detail};
+  if (is_own_trouble(code)) return {.outcome = Outcome::error, .stage = "run", .detail = detail};
   if (code == kSkip)
     return {.outcome = Outcome::unsupported, .stage = kSkipStage, .detail = detail};
   if (code >= kFirstSignal)
@@ -33,7 +33,7 @@ class CommandCluster : public Cluster {
     // In a session of its own, so that what it starts may outlive it.
     const int code = run("setsid", commands_.switch_to, logs);
     if (code == 0) return {"", "the user's own commands"};
-    throw NodeLost({is_mishap(code) ? FaultKind::lab_error : FaultKind::reset,
+    throw NodeLost({is_own_trouble(code) ? FaultKind::lab_error : FaultKind::reset,
                     "the switch gave exit code " + std::to_string(code) + last_words_});
   }
 

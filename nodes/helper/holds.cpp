@@ -47,8 +47,8 @@ void plan_to_unpin(const Machine& machine, HoldPlan& plan) {
   machine.write(folder.path / "settings",
                 script + R"(echo; echo "${GRUB_DEFAULT:-0}$GRUB_TOP_LEVEL")");
   if (last_line(machine.try_tool({"sh", folder.path / "settings"}).output) == "0") return;
-  plan.hazards.push_back({"GRUB_DEFAULT or GRUB_TOP_LEVEL is set in a way that krepro cannot undo",
-                          "Put it on a line of its own, in /etc/default/grub or its drop-in"});
+  plan.blockers.push_back({"GRUB_DEFAULT or GRUB_TOP_LEVEL is set in a way that krepro cannot undo",
+                           "Put it on a line of its own, in /etc/default/grub or its drop-in"});
 }
 
 std::string unpin_hook(const std::string& release) {
@@ -195,7 +195,7 @@ HoldPlan answer_hold(const Machine& machine, const HoldRequest& request) {
     return {.change = undo.back(), .changes_anything = true};
   }
   HoldPlan plan = plan_holds(machine, request);
-  if (request.apply && plan.hazards.empty() && plan.changes_anything)
+  if (request.apply && plan.blockers.empty() && plan.changes_anything)
     make_undoable(machine, plan.change);
   return plan;
 }

@@ -3,8 +3,8 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "nodes/helper/blockers.hpp"
 #include "nodes/helper/boot_files.hpp"
-#include "nodes/helper/hazards.hpp"
 #include "nodes/helper/holds.hpp"
 #include "nodes/helper/position.hpp"
 #include "nodes/helper/survey.hpp"
@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 /// Given up on the way home, which has files to write though a run has filled the disk.
 constexpr const char* kRoomToReturn = "spare";
 
-Session begin(const Machine& machine, const Terms& terms) {
+Session begin(const Machine& machine, const SessionConfig& terms) {
   if (std::optional<Session> session = Session::load(machine)) {
     if (session->terms.run != terms.run)
       throw Error(held_by(*session).cause, held_by(*session).remedy);
@@ -29,8 +29,8 @@ Session begin(const Machine& machine, const Terms& terms) {
       throw Error("it is on its way home", "Wait for that, or run krepro restore");
     return *session;
   }
-  const Hazards hazards = find_node_hazards(machine, running_release(machine));
-  if (!hazards.empty()) throw Error(hazards.front().cause, hazards.front().remedy);
+  const Blockers blockers = find_node_blockers(machine, running_release(machine));
+  if (!blockers.empty()) throw Error(blockers.front().cause, blockers.front().remedy);
   Session session;
   session.terms = terms;
   session.terms.user = Caller::from_sudo().name;
@@ -165,7 +165,7 @@ struct Operations {
   HelperReply operator()(const RebootRequest&) const {
     const Fd lock = lock_node(machine);
     // With no session nothing pins home, and the default could be any kernel.
-    const Position at = position(machine);
+    const BootState at = position(machine);
     if (at.held || !at.token.empty()) reboot_now(machine);
     return at;
   }
@@ -178,7 +178,7 @@ struct Operations {
     } else {
       retry_workload(machine);
     }
-    Position at = position(machine);
+    BootState at = position(machine);
     if (!at.held) forget_workload_trouble(machine);
     return at;
   }

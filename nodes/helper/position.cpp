@@ -57,13 +57,13 @@ Home find_home(const Machine& machine) {
   return home;
 }
 
-Hazard held_by(const Session& session) {
+Blocker held_by(const Session& session) {
   return {"run " + session.terms.run + " holds it",
           "Wait for that run, or end it with krepro restore"};
 }
 
-Position position(const Machine& machine) {
-  Position at;
+BootState position(const Machine& machine) {
+  BootState at;
   at.boot_id = boot_id(machine);
   at.release = running_release(machine);
   at.driver = loaded_driver(machine);

@@ -20,7 +20,7 @@ Words proven_combinations(const Machine& machine, const std::string& also);
 void note_as_proven(const Machine& machine, const std::string& combination);
 
 Home find_home(const Machine& machine);
-Hazard held_by(const Session& session);
-Position position(const Machine& machine);
+Blocker held_by(const Session& session);
+BootState position(const Machine& machine);
 
 }  // namespace krepro

@@ -9,7 +9,7 @@
 namespace krepro {
 
 struct Session {
-  Terms terms;
+  SessionConfig terms;
   Home home;
   std::string home_arguments;
   std::size_t home_addresses = 0;                 ///< of its live RDMA ports

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "nodes/helper/hazards.hpp"
+#include "nodes/helper/blockers.hpp"
 #include "nodes/helper/position.hpp"
 #include "nodes/helper/system/caller.hpp"
 #include "nodes/helper/transaction.hpp"
@@ -20,8 +20,8 @@ std::string interface_with(const Machine& machine, const std::string& address) {
 
 /// Of a kernel that is not installed, from its packages unpacked. Nobody has agreed to trust them
 /// yet, so that is done with the caller's rights.
-Hazards inspect_packages(const Machine& machine, const Transaction& transaction,
-                         const Words& vital) {
+Blockers inspect_packages(const Machine& machine, const Transaction& transaction,
+                          const Words& vital) {
   const ScratchFolder folder(machine / "/var/lib/krepro/unpacked");
   const Caller caller = Caller::from_sudo();
   fs::permissions(folder.path, fs::perms::owner_all);
@@ -41,8 +41,8 @@ Hazards inspect_packages(const Machine& machine, const Transaction& transaction,
   for (const std::string& deb : debs)
     machine.run_tool(caller.own_rights() +
                      Words{"dpkg-deb", "--extract", deb, folder.path / "tree"});
-  return find_kernel_hazards(machine, Root(folder.path / "tree"), transaction.prospect.release,
-                             vital);
+  return find_kernel_blockers(machine, Root(folder.path / "tree"), transaction.install_plan.release,
+                              vital);
 }
 
 }  // namespace
@@ -50,47 +50,48 @@ Hazards inspect_packages(const Machine& machine, const Transaction& transaction,
 Survey survey_node(const Machine& machine, const SurveyRequest& request) {
   Survey survey;
   if (const auto session = Session::load(machine)) {
-    survey.hazards = {held_by(*session)};
+    survey.blockers = {held_by(*session)};
     return survey;
   }
   const Fd lock = lock_node(machine);
-  survey.hazards = find_node_hazards(machine, running_release(machine));
-  if (!survey.hazards.empty()) return survey;
+  survey.blockers = find_node_blockers(machine, running_release(machine));
+  if (!survey.blockers.empty()) return survey;
   const Home home = find_home(machine);
   survey = {home.release,
             home.driver,
             proven_combinations(machine, home.release),
-            find_tool_hazards(machine, home.release, home.driver),
+            find_tool_blockers(machine, home.release, home.driver),
             {},
             fs::exists(machine / "/dev/watchdog")};
-  if (!survey.hazards.empty()) return survey;
+  if (!survey.blockers.empty()) return survey;
 
   const Words vital = vital_modules(machine, interface_with(machine, request.address));
   std::set<std::pair<std::string, Words>> inspected;
   std::size_t new_kernels = 0;
   bool replaces_packages = false;
-  for (const Wanted& wanted : request.wanted) {
+  for (const BootRequest& wanted : request.wanted) {
     const Transaction transaction =
         plan_transaction(machine, home, wanted, Caller::from_sudo().own_rights());
-    Prospect& prospect = survey.prospects.emplace_back(transaction.prospect);
+    InstallPlan& install_plan = survey.install_plans.emplace_back(transaction.install_plan);
     replaces_packages |= !transaction.changes.removed.empty() ||
                          std::ranges::any_of(transaction.changes.installed, [&](const auto& each) {
                            return home.packages.contains(each.first);
                          });
-    if (!prospect.missing.empty() || !prospect.hazards.empty() ||
-        !inspected.emplace(prospect.release, wanted.debs).second)
+    if (!install_plan.missing.empty() || !install_plan.blockers.empty() ||
+        !inspected.emplace(install_plan.release, wanted.debs).second)
       continue;
     const bool is_new = std::ranges::any_of(transaction.changes.installed, [](const auto& each) {
       return each.first.starts_with("linux-image-");
     });
     new_kernels += is_new ? 1 : 0;
-    prospect.hazards = is_new ? inspect_packages(machine, transaction, vital)
-                              : find_kernel_hazards(machine, machine, prospect.release, vital);
+    install_plan.blockers =
+        is_new ? inspect_packages(machine, transaction, vital)
+               : find_kernel_blockers(machine, machine, install_plan.release, vital);
   }
-  survey.hazards = find_space_hazards(machine, home.release, new_kernels);
+  survey.blockers = find_space_blockers(machine, home.release, new_kernels);
   if (replaces_packages && !machine.system().has_program("dpkg-repack")) {
-    survey.hazards.push_back({"saving the way back from a driver needs dpkg-repack",
-                              "Run: sudo apt-get install dpkg-repack"});
+    survey.blockers.push_back({"saving the way back from a driver needs dpkg-repack",
+                               "Run: sudo apt-get install dpkg-repack"});
   }
   return survey;
 }

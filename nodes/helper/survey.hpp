@@ -5,7 +5,7 @@
 
 namespace krepro {
 
-/// Finds every hazard, and simulates what each candidate would take. It changes nothing.
+/// Finds every blocker, and simulates what each candidate would take. It changes nothing.
 Survey survey_node(const Machine& machine, const SurveyRequest& request);
 
 }  // namespace krepro

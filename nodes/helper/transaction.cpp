@@ -41,7 +41,7 @@ Words apt_install(const Transaction& transaction, const Home& home) {
   return words;
 }
 
-Hazard no_such_kernel(const Machine& machine, const std::string& release) {
+Blocker no_such_kernel(const Machine& machine, const std::string& release) {
   Words releases;
   const std::string names = machine.try_tool({"apt-cache", "pkgnames", "linux-image-"}).output;
   for (const std::string_view name : split(names))
@@ -115,11 +115,11 @@ std::vector<std::pair<std::string, Words>> steps_back(const Machine& machine,
   return steps;
 }
 
-std::string driver_of(const Wanted& wanted, const Home& home) {
+std::string driver_of(const BootRequest& wanted, const Home& home) {
   return wanted.driver.empty() ? home.driver : wanted.driver;
 }
 
-std::string release_of(const Wanted& wanted, const Home& home, const Offers& given) {
+std::string release_of(const BootRequest& wanted, const Home& home, const Offers& given) {
   if (!given.empty()) return release_among(given);
   return wanted.release.empty() ? home.release : wanted.release;
 }
@@ -140,41 +140,42 @@ std::string module_version(const Machine& machine, const std::string& release) {
   return last_line(machine.try_tool({"modinfo", "-k", release, "-F", "version", "nvidia"}).output);
 }
 
-Transaction plan_transaction(const Machine& machine, const Home& home, const Wanted& wanted,
+Transaction plan_transaction(const Machine& machine, const Home& home, const BootRequest& wanted,
                              const Words& rights) {
   Offers offers = offers_from_files(machine, wanted.debs, rights);
   Transaction transaction{{release_of(wanted, home, offers)}, driver_of(wanted, home)};
-  Prospect& prospect = transaction.prospect;
+  InstallPlan& install_plan = transaction.install_plan;
   const bool switches_driver = transaction.driver != home.driver;
-  const bool has_image = fs::exists(machine / image_of(prospect.release));
-  if (!offers.empty() && prospect.release == home.release) {
-    prospect.hazards = {
+  const bool has_image = fs::exists(machine / image_of(install_plan.release));
+  if (!offers.empty() && install_plan.release == home.release) {
+    install_plan.blockers = {
         {"the .deb would overwrite the files of the running kernel, " + home.release,
          "Build the candidate with another release"}};
   } else if (switches_driver && packaged_driver(home.packages).empty()) {
-    prospect.hazards = {{"the NVIDIA driver did not come from apt", "Leave 'driver' out"}};
+    install_plan.blockers = {{"the NVIDIA driver did not come from apt", "Leave 'driver' out"}};
   }
-  if (!prospect.hazards.empty()) return transaction;
+  if (!install_plan.blockers.empty()) return transaction;
   if (offers.empty() && has_image && !switches_driver &&
-      (home.driver.empty() || module_version(machine, prospect.release) == home.driver))
+      (home.driver.empty() || module_version(machine, install_plan.release) == home.driver))
     return transaction;
 
   std::ranges::copy(
-      offers_from_apt(machine, names_to_look_up(home, prospect.release, transaction.driver)),
+      offers_from_apt(machine, names_to_look_up(home, install_plan.release, transaction.driver)),
       std::back_inserter(offers));
-  const std::string image = "linux-image-" + prospect.release;
+  const std::string image = "linux-image-" + install_plan.release;
   if (wanted.debs.empty() && !has_image) {
     if (home.packages.contains(image) && home.packages.at(image).is_installed()) {
-      prospect.hazards = {{image_of(prospect.release).string() + " is missing",
-                           "Run: sudo apt-get install --reinstall " + image}};
+      install_plan.blockers = {{image_of(install_plan.release).string() + " is missing",
+                                "Run: sudo apt-get install --reinstall " + image}};
     } else if (std::ranges::count(offers, image, &Offer::name) == 0) {
-      prospect.hazards = {no_such_kernel(machine, prospect.release)};
+      install_plan.blockers = {no_such_kernel(machine, install_plan.release)};
     }
-    if (!prospect.hazards.empty()) return transaction;
+    if (!install_plan.blockers.empty()) return transaction;
   }
-  Recipe recipe = choose_packages(home, prospect.release, transaction.driver, offers, has_image);
-  prospect.missing = recipe.missing;
-  prospect.home_loses_gpu = recipe.home_loses_gpu;
+  Recipe recipe =
+      choose_packages(home, install_plan.release, transaction.driver, offers, has_image);
+  install_plan.missing = recipe.missing;
+  install_plan.home_loses_gpu = recipe.home_loses_gpu;
   transaction.install = std::move(recipe.install);
   if (transaction.install.empty()) return transaction;
 
@@ -182,21 +183,23 @@ Transaction plan_transaction(const Machine& machine, const Home& home, const Wan
   const Finished simulated = machine.try_tool((wanted.debs.empty() ? Words() : rights) +
                                               apt_install(transaction, home) + Words{"--simulate"});
   if (!simulated.succeeded()) {
-    prospect.hazards = {
-        {fmt::format("apt cannot install {} ({})", prospect.release, simulated.describe()),
+    install_plan.blockers = {
+        {fmt::format("apt cannot install {} ({})", install_plan.release, simulated.describe()),
          "See why with: " + shell_line(apt_install(transaction, home) + Words{"--simulate"})}};
     return transaction;
   }
   transaction.changes = parse_simulation(simulated.output);
-  prospect.hazards = judge_changes(home, prospect.release, switches_driver, transaction.changes);
+  install_plan.blockers =
+      judge_changes(home, install_plan.release, switches_driver, transaction.changes);
   for (const auto& [name, version] : transaction.changes.installed)
-    prospect.changes.push_back(fmt::format("+{}={}", name, version));
+    install_plan.changes.push_back(fmt::format("+{}={}", name, version));
   for (const std::string& name : transaction.changes.removed)
-    prospect.changes.push_back('-' + name);
+    install_plan.changes.push_back('-' + name);
   return transaction;
 }
 
-Wanted copy_and_check_debs(const Machine& machine, Wanted wanted, const fs::path& folder) {
+BootRequest copy_and_check_debs(const Machine& machine, BootRequest wanted,
+                                const fs::path& folder) {
   if (wanted.sha256s.size() != wanted.debs.size())
     throw Error("this run's plan has no hash of its kernel's packages", "Start a new run");
   for (std::size_t i = 0; i < wanted.debs.size(); ++i) {
@@ -210,8 +213,8 @@ Wanted copy_and_check_debs(const Machine& machine, Wanted wanted, const fs::path
   return wanted;
 }
 
-std::string install_candidate(const Machine& machine, Session& session, const Wanted& asked) {
-  const Wanted wanted = copy_and_check_debs(machine, asked, machine / kCheckedDebs);
+std::string install_candidate(const Machine& machine, Session& session, const BootRequest& asked) {
+  const BootRequest wanted = copy_and_check_debs(machine, asked, machine / kCheckedDebs);
   const Home& home = session.home;
   const std::string driver = driver_of(wanted, home);
   std::string release = release_of(wanted, home, offers_from_files(machine, wanted.debs));
@@ -221,11 +224,11 @@ std::string install_candidate(const Machine& machine, Session& session, const Wa
     roll_back(machine, session, Extent::driver);
 
   const Transaction transaction = plan_transaction(machine, home, wanted);
-  const Prospect& prospect = transaction.prospect;
-  if (!prospect.missing.empty()) throw std::runtime_error(prospect.missing);
-  if (!prospect.hazards.empty())
-    throw Error(prospect.hazards.front().cause, prospect.hazards.front().remedy);
-  if (!prospect.changes.empty()) {
+  const InstallPlan& install_plan = transaction.install_plan;
+  if (!install_plan.missing.empty()) throw std::runtime_error(install_plan.missing);
+  if (!install_plan.blockers.empty())
+    throw Error(install_plan.blockers.front().cause, install_plan.blockers.front().remedy);
+  if (!install_plan.changes.empty()) {
     note_remade_initrds(machine, session);
     copy_home(machine, session);
     save_way_back(machine, session, transaction.changes);

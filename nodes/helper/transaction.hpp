@@ -11,7 +11,7 @@ namespace krepro {
 constexpr const char* kCheckedDebs = "/var/lib/krepro/debs";
 
 struct Transaction {
-  Prospect prospect;
+  InstallPlan install_plan;
   std::string driver{};
   Offers install{};
   Words removals{};
@@ -20,15 +20,15 @@ struct Transaction {
 
 /// Simulates it, and changes nothing.
 /// `rights` goes before each command that reads a .deb.
-Transaction plan_transaction(const Machine& machine, const Home& home, const Wanted& wanted,
+Transaction plan_transaction(const Machine& machine, const Home& home, const BootRequest& wanted,
                              const Words& rights = {});
 
 /// Saves the way back first. Returns the release. Throws, and then leaves the rest to roll_back.
-std::string install_candidate(const Machine& machine, Session& session, const Wanted& asked);
+std::string install_candidate(const Machine& machine, Session& session, const BootRequest& asked);
 
 /// `wanted`, with copies of its .debs in `folder`, which the user cannot change once they are
 /// checked. Throws Error if one is not what the plan hashed.
-Wanted copy_and_check_debs(const Machine& machine, Wanted wanted, const fs::path& folder);
+BootRequest copy_and_check_debs(const Machine& machine, BootRequest wanted, const fs::path& folder);
 
 /// Neither takes out the kernel that is running.
 enum class Extent { driver, everything };

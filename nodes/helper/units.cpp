@@ -162,7 +162,7 @@ void guard_trial_boot(const Machine& machine) {
   }
 }
 
-Words as_user(const Terms& terms, const Words& argv) {
+Words as_user(const SessionConfig& terms, const Words& argv) {
   return Words{"runuser", "-u", terms.user, "--", "sh", "-c", R"(cd; setsid "$@"; exit)",
                "krepro"} +
          argv;

@@ -36,6 +36,6 @@ inline fs::path deadline_note(const Machine& machine) {
 }
 
 /// As the session's user, with the limits of a login. Its own children may outlive it.
-Words as_user(const Terms& terms, const Words& argv);
+Words as_user(const SessionConfig& terms, const Words& argv);
 
 }  // namespace krepro

@@ -11,7 +11,7 @@ const fs::path kFailureFolder = "/var/lib/krepro/after-failed";
 
 }  // namespace
 
-void restart_workload(const Machine& machine, const Terms& terms) {
+void restart_workload(const Machine& machine, const SessionConfig& terms) {
   if (terms.after.empty()) return;
   const Finished after =
       machine.system().run({as_user(terms, {"sh", "-c", terms.after})}, std::chrono::minutes(10));
@@ -29,8 +29,9 @@ std::string workload_trouble(const Machine& machine) {
 
 void retry_workload(const Machine& machine) {
   if (!workload_trouble(machine).empty())
-    restart_workload(machine,
-                     parse_json(read_file(machine / kFailureFolder / "terms.json")).get<Terms>());
+    restart_workload(
+        machine,
+        parse_json(read_file(machine / kFailureFolder / "terms.json")).get<SessionConfig>());
 }
 
 void forget_workload_trouble(const Machine& machine) { machine.remove(machine / kFailureFolder); }

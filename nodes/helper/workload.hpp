@@ -7,7 +7,7 @@
 
 namespace krepro {
 
-void restart_workload(const Machine& machine, const Terms& terms);
+void restart_workload(const Machine& machine, const SessionConfig& terms);
 
 /// Empty unless that failed.
 std::string workload_trouble(const Machine& machine);

@@ -13,15 +13,15 @@ namespace krepro {
 namespace {
 
 /// No more than the job needs, since a large initramfs changes how a guest's memory is laid out.
-Cargo gather_cargo(const ClusterJob& job) {
-  Cargo cargo{programs_for(job)};
+GuestFiles gather_guest_files(const ClusterJob& job) {
+  GuestFiles guest_files{programs_for(job)};
   for (const TestKind& test : job.tests) {
     if (const auto tool = test.tool.empty() ? std::nullopt : find_program(test.tool))
-      add_once(cargo.programs, *tool);
+      add_once(guest_files.programs, *tool);
   }
   for (const std::string& version : job.nccl_versions)
-    cargo.nccl[version] = fetch_nccl({version, guest_architecture().name});
-  return cargo;
+    guest_files.nccl[version] = fetch_nccl({version, guest_architecture().name});
+  return guest_files;
 }
 
 class QemuBackend : public Backend {
@@ -49,7 +49,7 @@ class QemuBackend : public Backend {
   }
 
   Clusters prepare(const NodeSettings& settings, const ClusterJob& job) const override {
-    const auto lab = std::make_shared<QemuLab>(settings.qemu, gather_cargo(job), job.scratch);
+    const auto lab = std::make_shared<QemuLab>(settings.qemu, gather_guest_files(job), job.scratch);
     for (const PlannedKernel& kernel : job.kernels) {
       try {
         lab->add_kernel(kernel.name, kernel.file);

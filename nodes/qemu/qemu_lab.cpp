@@ -28,11 +28,12 @@ fs::path nccl_in_guest(const std::string& version) {
   return "/opt/nccl/" + version + "/libnccl.so.2";
 }
 
-std::map<fs::path, fs::path> guest_files(const Cargo& cargo, const QemuSettings& settings) {
+std::map<fs::path, fs::path> place_in_guest(const GuestFiles& guest_files,
+                                            const QemuSettings& settings) {
   std::map<fs::path, fs::path> files;
-  for (const fs::path& program : cargo.programs)
+  for (const fs::path& program : guest_files.programs)
     files["/opt/krepro" / program.filename()] = program;
-  for (const auto& [version, library] : cargo.nccl) files[nccl_in_guest(version)] = library;
+  for (const auto& [version, library] : guest_files.nccl) files[nccl_in_guest(version)] = library;
   for (const fs::path file : settings.files) files["/opt/files" / file.filename()] = file;
   return files;
 }
@@ -164,10 +165,10 @@ class QemuLab::Guests : public Cluster {
   bool networked_ = false;
 };
 
-QemuLab::QemuLab(QemuSettings settings, const Cargo& cargo, fs::path scratch)
+QemuLab::QemuLab(QemuSettings settings, const GuestFiles& guest_files, fs::path scratch)
     : settings_(std::move(settings)),
       scratch_(std::move(scratch)),
-      builder_(guest_files(cargo, settings_)),
+      builder_(place_in_guest(guest_files, settings_)),
       kvm_(settings_.accelerator != Accelerator::emulation && kvm_looks_usable() ? Kvm::untried
                                                                                  : Kvm::unusable) {
   if (!find_program(qemu_program())) {

@@ -9,7 +9,7 @@
 namespace krepro {
 
 /// What guests need of this machine, besides the user's own files.
-struct Cargo {
+struct GuestFiles {
   std::vector<fs::path> programs;          ///< the agent, reproducers, and tools that they call
   std::map<std::string, fs::path> nccl{};  ///< by version
 };
@@ -18,7 +18,7 @@ struct Cargo {
 class QemuLab {
  public:
   /// Throws Error if this machine lacks a part.
-  QemuLab(QemuSettings settings, const Cargo& cargo, fs::path scratch);
+  QemuLab(QemuSettings settings, const GuestFiles& guest_files, fs::path scratch);
 
   /// Makes `file` bootable as `name`. Throws Error if it is no kernel for these guests.
   void add_kernel(const std::string& name, const fs::path& file);

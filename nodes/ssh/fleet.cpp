@@ -60,7 +60,7 @@ struct Progress {
   bool is_held = false, in_trial = false, owes_after = false;
 };
 
-Progress progress_of(const Position& at, const std::string& run) {
+Progress progress_of(const BootState& at, const std::string& run) {
   const bool is_held = at.held && (run.empty() || at.held->run == run);
   return {"", "", is_held, is_held && !at.token.empty(), !at.held && !at.trouble.empty()};
 }
@@ -68,7 +68,7 @@ Progress progress_of(const Position& at, const std::string& run) {
 void ask_to_return(const Host& host, const ReturnRequest& request, Progress& node,
                    std::string& workload_trouble) {
   if (!node.is_held && !node.owes_after) return;
-  const Position at = host.ask(request);
+  const BootState at = host.ask(request);
   if (at.held) {
     node.leaving = host.facts().boot_id;
   } else {
@@ -206,7 +206,7 @@ Return Fleet::await(Host& host, const std::string& left) {
 void Fleet::bring_home(const std::string& run, bool together) {
   // A driver may need a reboot more, a node may drop out while it is asked, and one more finds all
   // done.
-  constexpr int kMostRounds = 5;
+  constexpr int kMaxRounds = 5;
   std::map<const Host*, Progress> nodes;
   for (const Host& host : hosts_) nodes[&host];
   const auto each_step = [&](const std::vector<Host*>& hosts,
@@ -221,7 +221,7 @@ void Fleet::bring_home(const std::string& run, bool together) {
   };
   std::vector<std::string> workloads(hosts_.size());
   std::vector<Host*> pending = all();
-  for (int round = 0; round < kMostRounds && !pending.empty(); ++round) {
+  for (int round = 0; round < kMaxRounds && !pending.empty(); ++round) {
     each_step(pending, [&](Host& host, Progress& node) {
       if (await(host, std::exchange(node, {}).leaving) == Return::not_at_all) {
         throw Error(host.name() + " does not answer",

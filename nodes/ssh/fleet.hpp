@@ -74,7 +74,7 @@ class Fleet {
 
 struct NodeStatus {
   std::string name;
-  std::optional<Position> position;
+  std::optional<BootState> position;
   std::string unreachable;  ///< why it has none
 
   bool is_home() const {

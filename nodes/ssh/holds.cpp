@@ -15,8 +15,8 @@ void ask_each(Fleet& fleet, HoldOutcome& outcome) {
   });
   std::vector<std::string> lines;
   for (const auto& [name, plan] : outcome.nodes) {
-    for (const Hazard& hazard : plan.hazards)
-      lines.emplace_back(Error(hazard.cause, hazard.remedy).at(name).what());
+    for (const Blocker& blocker : plan.blockers)
+      lines.emplace_back(Error(blocker.cause, blocker.remedy).at(name).what());
   }
   outcome.refused = fmt::format("{}", fmt::join(lines, " "));
 }

@@ -134,18 +134,18 @@ HelperReply Host::call_helper(const HelperRequest& request, Clock::duration limi
   }
 }
 
-Position Host::look() const {
+BootState Host::look() const {
   const std::string release = last_line(
       run(fmt::format("echo; [ -e {} ] || uname -r", kHelperPath), "looking for the helper"));
   if (release.empty() || std::isdigit(release[0]) == 0) return ask(LookRequest{});
-  Position untouched;
+  BootState untouched;
   untouched.release = release;
   return untouched;
 }
 
-Position Host::ask(const HelperRequest& request) const {
+BootState Host::ask(const HelperRequest& request) const {
   // The others may wait for apt.
-  return std::get<Position>(
+  return std::get<BootState>(
       call_helper(request, std::holds_alternative<LookRequest>(request) ? 5min : 90min));
 }
 

@@ -58,8 +58,8 @@ class Host {
   std::string machine_id() const;
 
   /// Also of a host that has no helper, and so is home.
-  Position look() const;
-  Position ask(const HelperRequest& request) const;
+  BootState look() const;
+  BootState ask(const HelperRequest& request) const;
   Survey survey(const SurveyRequest& request) const;
   HoldPlan holds(const HoldRequest& request) const;
   /// Through the helper. It does not throw.

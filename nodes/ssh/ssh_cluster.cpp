@@ -37,7 +37,7 @@ struct UnexplainedRestart : NodeLost {
 };
 
 /// Why a node is not in the trial that it was armed for.
-NodeFault explain_missed_trial(const Position& at, const std::string& token, Return how) {
+NodeFault explain_missed_trial(const BootState& at, const std::string& token, Return how) {
   const Attempt& attempt = at.attempt;
   if (how == Return::in_the_same_boot) return {FaultKind::lab_error, "did not reboot"};
   if (attempt.token != token)
@@ -143,8 +143,8 @@ class SshCluster : public Cluster {
                                job_.settings.deadline_s / 4);
   }
 
-  Terms terms_for(const Host& host) const {
-    Terms terms = job_.terms;
+  SessionConfig terms_for(const Host& host) const {
+    SessionConfig terms = job_.terms;
     if (!host.is_this_machine()) terms.resume.clear();
     return terms;
   }
@@ -166,7 +166,7 @@ class SshCluster : public Cluster {
     taken_ = true;
   }
 
-  void note(const Host& host, Position at) {
+  void note(const Host& host, BootState at) {
     const std::lock_guard lock(mutex_);
     positions_[&host] = std::move(at);
   }
@@ -174,7 +174,7 @@ class SshCluster : public Cluster {
   /// Null if some node has booted that kernel, with those arguments and that driver, before.
   Host* prover_for(const BootTarget& target) {
     const auto has_booted = [&](const auto& node) {
-      const Position& at = node.second;
+      const BootState& at = node.second;
       const std::string release =
           job_.releases.contains(target.kernel) ? job_.releases.at(target.kernel) : target.kernel;
       return std::ranges::count(
@@ -253,7 +253,7 @@ class SshCluster : public Cluster {
     if (!positions_.contains(&host)) {
       const Return how = fleet_.await(host);
       if (how == Return::not_at_all) return how;
-      const Position at = host.ask(LookRequest{});
+      const BootState at = host.ask(LookRequest{});
       if (at.attempt.token != token || at.attempt.armed_in != at.boot_id) return how;
       note(host, at);
       fleet_.reboot({&host});
@@ -324,7 +324,7 @@ class SshCluster : public Cluster {
   Fleet fleet_;
   std::deque<Heartbeat> heartbeats_;
   std::mutex mutex_;
-  std::map<const Host*, Position> positions_;
+  std::map<const Host*, BootState> positions_;
   std::vector<fs::path> programs_;                     ///< by node
   std::vector<std::map<std::string, fs::path>> nccl_;  ///< by node and version
   std::string first_address_;
@@ -335,10 +335,10 @@ class SshCluster : public Cluster {
 
 }  // namespace
 
-Wanted wanted_on(const Host& host, const SshJob& job, const BootTarget& target) {
+BootRequest wanted_on(const Host& host, const SshJob& job, const BootTarget& target) {
   const auto debs = job.debs.find(target.kernel);
   if (debs == job.debs.end()) return {target.kernel, target.driver};
-  Wanted wanted{"", target.driver, {}, job.sha256s.at(target.kernel)};
+  BootRequest wanted{"", target.driver, {}, job.sha256s.at(target.kernel)};
   const fs::path folder = host.put(debs->second);
   for (const fs::path& deb : debs->second) wanted.debs.push_back(folder / deb.filename());
   return wanted;

@@ -14,13 +14,13 @@ struct SshJob {
   std::map<std::string, std::vector<fs::path>> debs{};  ///< by the kernel's name in the plan
   std::map<std::string, std::string> releases{};        ///< by the same
   bool reboots = false;                                 ///< if not, it needs no helper
-  Terms terms{};
+  SessionConfig terms{};
   std::map<std::string, std::vector<std::string>> sha256s{};  ///< of each of `debs`
   std::string oldest_driver{};  ///< that the run switches to; empty if it switches none
 };
 
 /// `target` for the helper of `host`, to which any .deb files are copied.
-Wanted wanted_on(const Host& host, const SshJob& job, const BootTarget& target);
+BootRequest wanted_on(const Host& host, const SshJob& job, const BootTarget& target);
 
 /// The wheel of that release which every driver of the run can load on `host`.
 NcclRelease nccl_for(const Host& host, const SshJob& job, const std::string& version);

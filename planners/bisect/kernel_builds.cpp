@@ -61,7 +61,7 @@ std::string default_build_command() {
          R"( ${KREPRO_TREE:+--source "$KREPRO_TREE"} ${KREPRO_CONFIG:+--config "$KREPRO_CONFIG"} --lenient bisect)";
 }
 
-fs::path build_candidate(const Search& search, const Probe& probe, const fs::path& log) {
+fs::path build_candidate(const Search& search, const Candidate& probe, const fs::path& log) {
   const fs::path cache = xdg_folder("XDG_CACHE_HOME", "~/.cache") / "builds";
   const std::string config = probe.options ? config_of(search, *probe.options) : "";
   const char* source = std::getenv("KREPRO_KERNEL_SOURCE");

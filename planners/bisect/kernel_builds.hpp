@@ -15,6 +15,6 @@ std::string default_build_command();
 
 /// Builds the probe's kernel, unless that command has built it before, and returns its file. The
 /// user's tree is never written to. Throws NodeLost.
-fs::path build_candidate(const Search& search, const Probe& probe, const fs::path& log);
+fs::path build_candidate(const Search& search, const Candidate& probe, const fs::path& log);
 
 }  // namespace krepro

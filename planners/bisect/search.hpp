@@ -1,13 +1,13 @@
 // What a bisection is to search. It is stored, so its names are the journal's format.
 #pragma once
 
-#include "matrix/plan/probe.hpp"
+#include "matrix/plan/candidate.hpp"
 #include "planners/bisect/model/lineage.hpp"
 
 namespace krepro {
 
-constexpr std::size_t kMostCandidates = 40'000;
-constexpr std::size_t kMostSearchBoots = 500;
+constexpr std::size_t kMaxCandidates = 40'000;
+constexpr std::size_t kMaxSearchBoots = 500;
 
 /// As the two kernels have it: "n" if it is not set.
 struct ChangedOption {
@@ -17,7 +17,7 @@ BOOST_DESCRIBE_STRUCT(ChangedOption, (), (name, good, bad))
 
 /// Of the run that a search starts from.
 struct EarlierBoot {
-  Probe probe;
+  Candidate probe;
   std::size_t trials = 0, failures = 0;
 };
 BOOST_DESCRIBE_STRUCT(EarlierBoot, (), (probe, trials, failures))
@@ -28,7 +28,7 @@ BOOST_DEFINE_ENUM_CLASS(SearchOver, list, kernel, driver, nccl, commit, why)
 struct Search {
   static constexpr const char* kTag = "search";
   SearchOver over = SearchOver::list;
-  std::vector<Probe> candidates{};
+  std::vector<Candidate> candidates{};
   Parents parents{};  ///< empty if each follows the one before
   bool find_fix = false;
   double confidence = 0.95;

@@ -10,7 +10,7 @@ namespace krepro {
 namespace {
 
 struct Round {
-  Mishap mishap = Mishap::none;
+  SkipReason skip_reason = SkipReason::none;
   std::string failure{};  ///< its description; empty if it passed
   std::string why{};
 };
@@ -23,45 +23,47 @@ bool has_stage(const TestResults& results, const char* stage) {
 /// One start of the test is one trial of the search, however many it makes itself: those in one
 /// process are far from independent.
 Round judge_round(const Plan& plan, const Visit& visit, const TestResults& results) {
-  const Probe& probe = visit.step.probe.value();
+  const Candidate& probe = visit.step.probe.value();
   const Visit alone{visit.step, std::nullopt, visit.boot, {results}};
   const CellResult cell = judge_cell(plan, {probe.target(), probe.nccl}, {&alone});
   if (const Tally* failing = cell.failing_tally())
-    return {Mishap::none, describe_failure(failing->first_failure.value())};
-  if (cell.kernel_failure) return {Mishap::none, "the kernel dies or oopses"};
-  if (cell.doubt) return {Mishap::error, {}, *cell.doubt};
+    return {SkipReason::none, describe_failure(failing->first_failure.value())};
+  if (cell.kernel_failure) return {SkipReason::none, "the kernel dies or oopses"};
+  if (cell.doubt) return {SkipReason::error, {}, *cell.doubt};
   std::size_t passed = 0;
   for (const Tally& tally : cell.tallies) {
     if (tally.role == Role::explains) continue;
-    if (tally.failed > 0) return {Mishap::unusable, {}, cell.reason};
+    if (tally.failed > 0) return {SkipReason::unusable, {}, cell.reason};
     if (tally.errors > 0)
-      return {
-          has_stage(results, kAbortStage) ? Mishap::abort : Mishap::error, {}, tally.why_not_run};
+      return {has_stage(results, kAbortStage) ? SkipReason::abort : SkipReason::error,
+              {},
+              tally.why_not_run};
     if (tally.unsupported > 0 && tally.tested.buffer != BufferKind::cuda_malloc)
-      return {Mishap::unusable, {}, tally.why_not_run};
+      return {SkipReason::unusable, {}, tally.why_not_run};
     passed += tally.role == Role::deciding ? tally.passed : 0;
   }
-  return passed > 0 ? Round{} : Round{Mishap::unusable, {}, "no deciding trial ran"};
+  return passed > 0 ? Round{} : Round{SkipReason::unusable, {}, "no deciding trial ran"};
 }
 
 LoggedBoot read_visit(const Plan& plan, const Visit& visit, std::string& signature) {
   LoggedBoot boot{visit.step.probe.value()};
-  const auto spoil = [&](Mishap mishap, const std::string& why) {
-    boot.mishap = mishap, boot.why = why;
+  const auto spoil = [&](SkipReason skip_reason, const std::string& why) {
+    boot.skip_reason = skip_reason, boot.why = why;
   };
-  if (visit.ended_by_restart) spoil(Mishap::error, "the controller's own node restarted unasked");
+  if (visit.ended_by_restart)
+    spoil(SkipReason::error, "the controller's own node restarted unasked");
   if (const auto fault = visit.boot ? visit.boot->fault : std::nullopt) {
-    spoil(fault->blames_kernel() || fault->detail.starts_with(kBuildFailed) ? Mishap::unusable
-                                                                            : Mishap::error,
+    spoil(fault->blames_kernel() || fault->detail.starts_with(kBuildFailed) ? SkipReason::unusable
+                                                                            : SkipReason::error,
           fault->detail);
   }
   for (const TestResults& results : visit.tests) {
     const Round round = judge_round(plan, visit, results);
     if (signature.empty()) signature = round.failure;
-    if (round.mishap != Mishap::none) {
-      spoil(round.mishap, round.why);
+    if (round.skip_reason != SkipReason::none) {
+      spoil(round.skip_reason, round.why);
     } else if (!round.failure.empty() && !contains(round.failure, signature)) {
-      spoil(Mishap::unusable, "another failure: " + round.failure);
+      spoil(SkipReason::unusable, "another failure: " + round.failure);
     } else {
       ++boot.trials;
       boot.failures += round.failure.empty() ? 0U : 1U;
@@ -88,19 +90,19 @@ void count_time(const Search& search, const History& history, SearchLog& log) {
 }
 
 std::string why_to_stop(const Search& search, const SearchLog& log) {
-  constexpr std::ptrdiff_t kMostErrorsInARow = 6;
-  if (!log.boots.empty() && log.boots.back().mishap == Mishap::abort) return log.boots.back().why;
+  constexpr std::ptrdiff_t kMaxErrorsInARow = 6;
+  if (!log.boots.empty() && log.boots.back().skip_reason == SkipReason::abort)
+    return log.boots.back().why;
   const auto is_fruitless = [](const LoggedBoot& boot) {
-    return boot.mishap == Mishap::error && boot.trials == 0;
+    return boot.skip_reason == SkipReason::error && boot.trials == 0;
   };
   if (std::find_if_not(log.boots.rbegin(), log.boots.rend(), is_fruitless) - log.boots.rbegin() >=
-      kMostErrorsInARow)
-    return fmt::format("{} boots in a row ended in an error: {}", kMostErrorsInARow,
+      kMaxErrorsInARow)
+    return fmt::format("{} boots in a row ended in an error: {}", kMaxErrorsInARow,
                        log.boots.back().why);
   if (search.budget_s && log.spent >= *search.budget_s) return "its time is up";
-  return log.boots.size() >= kMostSearchBoots
-             ? fmt::format("it has made {} boots", kMostSearchBoots)
-             : "";
+  return log.boots.size() >= kMaxSearchBoots ? fmt::format("it has made {} boots", kMaxSearchBoots)
+                                             : "";
 }
 
 }  // namespace
@@ -108,14 +110,15 @@ std::string why_to_stop(const Search& search, const SearchLog& log) {
 SearchLog read_search_log(const Plan& plan, const Search& search, const History& history) {
   SearchLog log;
   log.signature = search.signature;
-  std::map<Probe, int> errors;
+  std::map<Candidate, int> errors;
   for (const Visit& visit : history.visits()) {
     const LoggedBoot& boot = log.boots.emplace_back(read_visit(plan, visit, log.signature));
     int& in_a_row = errors[boot.probe];
-    in_a_row = boot.mishap == Mishap::error && boot.trials == 0 ? in_a_row + 1 : 0;
-    if (boot.mishap == Mishap::unusable || in_a_row > 1) log.skipped.emplace(boot.probe, boot.why);
+    in_a_row = boot.skip_reason == SkipReason::error && boot.trials == 0 ? in_a_row + 1 : 0;
+    if (boot.skip_reason == SkipReason::unusable || in_a_row > 1)
+      log.skipped.emplace(boot.probe, boot.why);
     log.last_is_up = visit.boot && !visit.fault() && visit.undo && !visit.abandoned &&
-                     boot.mishap == Mishap::none;
+                     boot.skip_reason == SkipReason::none;
   }
   count_time(search, history, log);
   log.stopped = why_to_stop(search, log);

@@ -9,20 +9,20 @@
 namespace krepro {
 
 /// After an `error` the candidate gets one more boot. `unusable` is for good.
-enum class Mishap { none, error, unusable, abort };
+enum class SkipReason { none, error, unusable, abort };
 
 struct LoggedBoot {
-  Probe probe;
+  Candidate probe;
   std::size_t trials = 0, failures = 0;
-  Mishap mishap = Mishap::none;
+  SkipReason skip_reason = SkipReason::none;
   std::string why{};
 };
 
 struct SearchLog {
   std::vector<LoggedBoot> boots;
   bool last_is_up = false;
-  std::map<Probe, std::string> skipped;  ///< and why
-  std::string signature;                 ///< of the failure that is searched for
+  std::map<Candidate, std::string> skipped;  ///< and why
+  std::string signature;                     ///< of the failure that is searched for
   Costs costs;
   Seconds spent{};
   std::string stopped;  ///< why it must not go on

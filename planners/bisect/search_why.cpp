@@ -28,14 +28,14 @@ std::map<std::string, std::string> by_argument(const std::string& edit) {
   return words;
 }
 
-class Inquiry {
+class CauseSearch {
  public:
-  Inquiry(const Plan& plan, const Search& search, SearchState& state)
+  CauseSearch(const Plan& plan, const Search& search, SearchState& state)
       : plan_(plan), search_(search), state_(state) {}
 
   void run() {
-    const Probe& good = search_.candidates.front();
-    Probe bad = search_.candidates.back();
+    const Candidate& good = search_.candidates.front();
+    Candidate bad = search_.candidates.back();
     state_.conclusion = Conclusion::culprit;
     state_.confidence = 1;
     if (!find_axes(good, bad)) return;
@@ -50,7 +50,7 @@ class Inquiry {
   /// one, which is then kept while those before it are searched. Nothing if a stage has no such
   /// answer, and none if it fails with no change at all.
   std::optional<Chosen> minimise(const std::string& subject, const Names& changes,
-                                 const std::function<Probe(const Chosen&)>& make) {
+                                 const std::function<Candidate(const Chosen&)>& make) {
     constexpr double kUsuallyOne = 0.7;
     Chosen needed;
     for (std::size_t open = changes.size(); open > 0;) {
@@ -82,7 +82,7 @@ class Inquiry {
 
   /// As that, where it is an answer in itself that it fails with no change.
   std::optional<Chosen> require(const std::string& subject, const Names& changes,
-                                const std::function<Probe(const Chosen&)>& make) {
+                                const std::function<Candidate(const Chosen&)>& make) {
     auto needed = minimise(subject, changes, make);
     if (!needed || !needed->empty()) return needed;
     state_.conclusion = Conclusion::no_culprit;
@@ -90,18 +90,18 @@ class Inquiry {
   }
 
   /// Leaves in `bad` only the axes that matter.
-  bool find_axes(const Probe& good, Probe& bad) {
-    std::vector<std::string Probe::*> axes;
+  bool find_axes(const Candidate& good, Candidate& bad) {
+    std::vector<std::string Candidate::*> axes;
     Names names;
     // The cheapest to switch come first.
-    for (const auto& [name, axis] : {std::pair("NCCL", &Probe::nccl),
-                                     {"boot arguments", &Probe::cmdline},
-                                     {"kernel", &Probe::kernel},
-                                     {"driver", &Probe::driver}}) {
+    for (const auto& [name, axis] : {std::pair("NCCL", &Candidate::nccl),
+                                     {"boot arguments", &Candidate::cmdline},
+                                     {"kernel", &Candidate::kernel},
+                                     {"driver", &Candidate::driver}}) {
       if (good.*axis != bad.*axis) axes.push_back(axis), names.emplace_back(name);
     }
     const auto make = [&](const Chosen& chosen) {
-      Probe probe = good;
+      Candidate probe = good;
       for (const std::size_t axis : chosen) probe.*axes[axis] = bad.*axes[axis];
       if (probe.kernel == bad.kernel) probe.commit = bad.commit;
       return probe;
@@ -116,7 +116,7 @@ class Inquiry {
     return needed.has_value();
   }
 
-  bool find_arguments(const Probe& good, Probe& bad) {
+  bool find_arguments(const Candidate& good, Candidate& bad) {
     auto before = by_argument(good.cmdline);
     auto after = by_argument(bad.cmdline);
     for (const auto& [name, words] : after) before.try_emplace(name);
@@ -130,7 +130,7 @@ class Inquiry {
       auto arguments = before;
       for (const std::size_t change : chosen)
         arguments[differing[change]] = after[differing[change]];
-      Probe probe = bad;
+      Candidate probe = bad;
       probe.cmdline.clear();
       for (const auto& [name, words] : arguments) probe.cmdline = joined({probe.cmdline, words});
       return probe;
@@ -143,7 +143,7 @@ class Inquiry {
   }
 
   /// The options that a boot argument puts back as the good kernel has them, with that argument.
-  std::vector<std::pair<std::string, std::string>> switchable(const Probe& bad) const {
+  std::vector<std::pair<std::string, std::string>> switchable(const Candidate& bad) const {
     std::vector<std::pair<std::string, std::string>> switches;
     auto taken = by_argument(bad.cmdline);
     std::erase_if(taken, [](const auto& each) { return each.second.starts_with('-'); });
@@ -155,13 +155,13 @@ class Inquiry {
     return switches;
   }
 
-  void find_options(const Probe& bad) {
+  void find_options(const Candidate& bad) {
     const auto switches = switchable(bad);
     Names names;
     for (const auto& [option, argument] : switches) names.push_back(option);
     const auto by_switch =
         minimise("config option, by its boot argument", names, [&](const Chosen& chosen) {
-          Probe probe = bad;
+          Candidate probe = bad;
           for (std::size_t i = 0; i < switches.size(); ++i)
             probe.cmdline = joined({probe.cmdline, chosen.contains(i) ? "" : switches[i].second});
           return probe;
@@ -179,8 +179,8 @@ class Inquiry {
   }
 
   /// It may so far have passed only with other options switched back as well.
-  void confirm_cure(const Probe& bad, const std::string& arguments) {
-    Probe cured = bad;
+  void confirm_cure(const Candidate& bad, const std::string& arguments) {
+    Candidate cured = bad;
     cured.cmdline = joined({bad.cmdline, arguments});
     const bool is_shown = state_.good == cured && state_.bad == bad;
     const auto needed =
@@ -190,7 +190,7 @@ class Inquiry {
     if (needed && !needed->empty()) state_.cure = arguments;
   }
 
-  bool confirm_kernel(const Probe& bad) {
+  bool confirm_kernel(const Candidate& bad) {
     return require("axis", {"kernel"},
                    [&](const Chosen& chosen) {
                      return chosen.empty() ? search_.candidates.front() : bad;
@@ -199,11 +199,11 @@ class Inquiry {
   }
 
   /// False if the config is not what makes the difference, in the source that is built.
-  bool find_options_by_rebuilding(const Probe& bad) {
+  bool find_options_by_rebuilding(const Candidate& bad) {
     Names names;
     for (const ChangedOption& option : search_.options) names.push_back(option.name);
     const auto needed = minimise("config option", names, [&](const Chosen& chosen) {
-      Probe probe = bad;
+      Candidate probe = bad;
       probe.commit.clear();
       probe.options.emplace(chosen.begin(), chosen.end());
       probe.kernel = fmt::format("config[{}]", fmt::join(chosen, ","));
@@ -223,7 +223,7 @@ class Inquiry {
 }  // namespace
 
 void ask_why(const Plan& plan, const Search& search, SearchState& state) {
-  Inquiry(plan, search, state).run();
+  CauseSearch(plan, search, state).run();
 }
 
 }  // namespace krepro

@@ -5,14 +5,14 @@
 namespace krepro {
 namespace {
 
-std::string name_on(SearchOver over, const Probe& probe) {
+std::string name_on(SearchOver over, const Candidate& probe) {
   return over == SearchOver::driver ? probe.driver
          : over == SearchOver::nccl ? probe.nccl
                                     : probe.kernel;
 }
 
 /// The nearest that was tried, of those that lack the culprit's change.
-std::optional<Probe> tried_before(const Stage& stage, const Lineage& lineage) {
+std::optional<Candidate> tried_before(const Stage& stage, const Lineage& lineage) {
   const std::vector<bool> earlier = lineage.ancestors(stage.leader());
   for (std::size_t candidate = stage.leader(); candidate-- > 0;) {
     if (earlier[candidate] && stage.evidence.total(candidate).trials > 0)
@@ -24,7 +24,7 @@ std::optional<Probe> tried_before(const Stage& stage, const Lineage& lineage) {
 void bisect(const Plan& plan, const Search& search, const Question& question, SearchState& state) {
   Stage& stage = state.stages.emplace_back(Stage{
       search.over == SearchOver::list ? "candidate" : name_of(search.over), search.candidates, {}});
-  for (const Probe& probe : stage.probes) stage.names.push_back(name_on(search.over, probe));
+  for (const Candidate& probe : stage.probes) stage.names.push_back(name_on(search.over, probe));
   weigh_stage(stage, question, plan, search, state.log);
   state.conclusion = stage.assessment.conclusion;
   state.confidence = stage.assessment.confidence;
@@ -39,7 +39,7 @@ void bisect(const Plan& plan, const Search& search, const Question& question, Se
 
 void weigh_stage(Stage& stage, Question question, const Plan& plan, const Search& search,
                  const SearchLog& log) {
-  const auto index_of = [&](const Probe& probe) {
+  const auto index_of = [&](const Candidate& probe) {
     return static_cast<std::size_t>(std::ranges::find(stage.probes, probe) - stage.probes.begin());
   };
   Evidence& evidence = stage.evidence;
@@ -111,13 +111,13 @@ Planner::Wish Searcher::wish(const History& history, const Visit* up) const {
   return {.boot = BootStep{.probe = stage.probes.at(move.candidate)}};
 }
 
-fs::path Searcher::build_kernel(const Probe& probe, const fs::path& log) const {
+fs::path Searcher::build_kernel(const Candidate& probe, const fs::path& log) const {
   return build_candidate(search_, probe, log);
 }
 
 std::vector<CellSpec> Searcher::cells_tried(const History& history) const {
   std::vector<CellSpec> cells;
-  const auto add = [&](const Probe& probe) {
+  const auto add = [&](const Candidate& probe) {
     if (std::ranges::none_of(cells, [&](const CellSpec& cell) { return cell.is(probe); }))
       cells.push_back({probe.target(), probe.nccl, cells.size()});
   };

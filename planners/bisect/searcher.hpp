@@ -12,7 +12,7 @@ namespace krepro {
 /// One bisection. Asking why takes several, each over the changes that the last left open.
 struct Stage {
   std::string subject;  ///< such as "boot arguments"
-  std::vector<Probe> probes;
+  std::vector<Candidate> probes;
   std::vector<std::string> names;
   Evidence evidence{};
   Assessment assessment{};
@@ -26,10 +26,10 @@ struct SearchState {
   std::vector<Stage> stages{};
   Conclusion conclusion = Conclusion::undecided;
   double confidence = 0;
-  std::vector<std::string> culprits{};  ///< which together flip the result
-  std::string cure{};                   ///< boot arguments with which the bad cell passed
-  std::optional<Probe> good{}, bad{};   ///< on either side of them
-  std::size_t boots_left = 0;           ///< a guess; zero exactly when it is over
+  std::vector<std::string> culprits{};     ///< which together flip the result
+  std::string cure{};                      ///< boot arguments with which the bad cell passed
+  std::optional<Candidate> good{}, bad{};  ///< on either side of them
+  std::size_t boots_left = 0;              ///< a guess; zero exactly when it is over
 };
 
 class Searcher : public Planner {
@@ -43,8 +43,8 @@ class Searcher : public Planner {
   std::size_t boots_left(const History& history) const override {
     return survey(history).boots_left;
   }
-  std::size_t most_boots() const override { return kMostSearchBoots; }
-  fs::path build_kernel(const Probe& probe, const fs::path& log) const override;
+  std::size_t most_boots() const override { return kMaxSearchBoots; }
+  fs::path build_kernel(const Candidate& probe, const fs::path& log) const override;
 
  private:
   Wish wish(const History& history, const Visit* up) const override;

@@ -16,7 +16,7 @@ Verified what_was_verified(const RunResult& run, bool accept_mitigation) {
   if (answer != Answer::masked && answer != Answer::fixed)
     throw Error("the verdict is " + name_of(answer), "Keep the holds");
   const CellResult& cell = *std::ranges::find(
-      run.cells, kUsual, [](const CellResult& each) { return each.asked.target; });
+      run.cells, kAsConfigured, [](const CellResult& each) { return each.asked.target; });
   std::set<std::array<std::string, 3>> systems;
   for (const Observed& node : cell.boot.value().nodes) {
     const Identity& is = node.identity;
@@ -46,7 +46,7 @@ void check_arguments(const RunResult& run, const HoldOutcome& outcome) {
   const VerifyState& state = run.verification.value();
   const CmdlineEdit relied_on(state.answer == Answer::masked
                                   ? state.mitigation
-                                  : run.header.plan.listed_targets.at(kUsual).cmdline);
+                                  : run.header.plan.listed_targets.at(kAsConfigured).cmdline);
   for (const auto& [name, plan] : outcome.nodes) {
     if (const auto unmet = relied_on.first_unmet(plan.arguments))
       throw Error(fmt::format("it was verified with {}, and {} does not boot so", *unmet, name),
@@ -57,7 +57,7 @@ void check_arguments(const RunResult& run, const HoldOutcome& outcome) {
 }  // namespace
 
 std::vector<std::string> check_lifting_ahead(const RunPlan& plan, Fleet& fleet) {
-  const std::string& driver = plan.listed_targets.at(kUsual).driver;
+  const std::string& driver = plan.listed_targets.at(kAsConfigured).driver;
   const HoldOutcome outcome = plan_holds(
       fleet, HoldAction::lift,
       {plan.kernels.front().release, std::nullopt, driver.empty() ? plan.home_driver : driver});

@@ -15,30 +15,31 @@ namespace krepro {
 namespace {
 
 /// All at once, so that the user need not find them one run at a time.
-void refuse_hazards(const RunPlan& plan, const std::vector<Survey>& surveys) {
+void refuse_blockers(const RunPlan& plan, const std::vector<Survey>& surveys) {
   std::vector<std::string> lines;
   for (std::size_t node = 0; node < surveys.size(); ++node) {
-    Hazards hazards = surveys[node].hazards;
-    for (const Prospect& prospect : surveys[node].prospects) {
-      hazards.insert(hazards.end(), prospect.hazards.begin(), prospect.hazards.end());
-      if (!prospect.missing.empty() && plan.verification()) {
-        hazards.push_back({prospect.missing,
-                           "Run apt-get update, or name a driver that it has, with --driver or for "
-                           "the control --control-driver"});
-      } else if (!prospect.missing.empty() && !plan.varies_driver() && !plan.search()) {
-        hazards.push_back(
-            {prospect.missing,
+    Blockers blockers = surveys[node].blockers;
+    for (const InstallPlan& install_plan : surveys[node].install_plans) {
+      blockers.insert(blockers.end(), install_plan.blockers.begin(), install_plan.blockers.end());
+      if (!install_plan.missing.empty() && plan.verification()) {
+        blockers.push_back(
+            {install_plan.missing,
+             "Run apt-get update, or name a driver that it has, with --driver or for "
+             "the control --control-driver"});
+      } else if (!install_plan.missing.empty() && !plan.varies_driver() && !plan.search()) {
+        blockers.push_back(
+            {install_plan.missing,
              "Run apt-get update, or name a driver that this kernel has under 'driver'"});
-      } else if (prospect.home_loses_gpu && prospect.missing.empty() &&
+      } else if (install_plan.home_loses_gpu && install_plan.missing.empty() &&
                  !plan.ssh.allow_home_without_gpu) {
-        hazards.push_back({fmt::format("a driver of this run has no module for {}, which would "
-                                       "have no GPU until it is switched back",
-                                       surveys[node].release),
-                           "To accept that, set allow_home_without_gpu = true under [ssh]"});
+        blockers.push_back({fmt::format("a driver of this run has no module for {}, which would "
+                                        "have no GPU until it is switched back",
+                                        surveys[node].release),
+                            "To accept that, set allow_home_without_gpu = true under [ssh]"});
       }
     }
-    for (const Hazard& hazard : hazards) {
-      std::string line = Error(hazard.cause, hazard.remedy).at(plan.ssh.nodes.at(node)).what();
+    for (const Blocker& blocker : blockers) {
+      std::string line = Error(blocker.cause, blocker.remedy).at(plan.ssh.nodes.at(node)).what();
       if (std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
     }
   }
@@ -54,8 +55,8 @@ void note_what_exists(RunPlan& plan, const Survey& survey, const Survey& first,
         fmt::format("{} and {} run different kernels or drivers", plan.ssh.nodes.front(), name),
         "Name the ones to test under [matrix]");
   }
-  for (std::size_t target = 0; target < survey.prospects.size(); ++target) {
-    const std::string& missing = survey.prospects[target].missing;
+  for (std::size_t target = 0; target < survey.install_plans.size(); ++target) {
+    const std::string& missing = survey.install_plans[target].missing;
     if (!missing.empty()) plan.skipped.emplace(target, missing);
   }
 }
@@ -147,7 +148,7 @@ void require_logins_without_agent(Fleet& fleet, const std::string& when) {
 
 Preview judge_surveys(RunPlan& plan, const std::vector<Survey>& surveys,
                       std::optional<std::size_t> controller) {
-  refuse_hazards(plan, surveys);
+  refuse_blockers(plan, surveys);
   Preview preview{
       controller ? plan.ssh.nodes.at(*controller) : "", surveys.front().release, {}, {}, {}};
   plan.home_driver = surveys.front().driver;
@@ -165,14 +166,14 @@ Preview judge_surveys(RunPlan& plan, const std::vector<Survey>& surveys,
   const std::vector<BootTarget> targets = plan.targets();
   const std::set<std::string> booted = proven;
   for (const Survey& survey : surveys) {
-    for (std::size_t target = 0; target < survey.prospects.size(); ++target) {
-      const Prospect& prospect = survey.prospects[target];
+    for (std::size_t target = 0; target < survey.install_plans.size(); ++target) {
+      const InstallPlan& install_plan = survey.install_plans[target];
       if (plan.skipped.contains(target)) continue;
-      preview.changes.insert(prospect.changes.begin(), prospect.changes.end());
-      const std::string name = combination_name(prospect.release, targets.at(target).cmdline,
+      preview.changes.insert(install_plan.changes.begin(), install_plan.changes.end());
+      const std::string name = combination_name(install_plan.release, targets.at(target).cmdline,
                                                 targets.at(target).driver, survey.driver);
       if (proven.insert(name).second) preview.to_prove.push_back(name);
-      if (controller && surveys.size() == 1) require_to_have_booted(prospect.release, booted);
+      if (controller && surveys.size() == 1) require_to_have_booted(install_plan.release, booted);
     }
   }
   return preview;
@@ -195,7 +196,7 @@ Preview survey_nodes(RunPlan& plan, Fleet& fleet, const fs::path& programs, cons
   // Otherwise `before` may unmount them, and they are looked for after it.
   if (plan.ssh.before.empty()) refuse_hard_mounts(fleet);
   for (const Host& host : fleet.hosts()) {
-    if (const Position at = host.look(); !at.held && !at.trouble.empty())
+    if (const BootState at = host.look(); !at.held && !at.trouble.empty())
       cautions.push_back(fmt::format("after an earlier run on {}, {}", host.name(), at.trouble));
     if (auto caution = judge_login_route(host.name(), read_interfaces(host)))
       cautions.push_back(*caution);

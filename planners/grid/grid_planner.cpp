@@ -7,7 +7,7 @@ namespace {
 
 /// A kernel that takes the controller's own node down leaves no result, and must not be tried for
 /// ever.
-constexpr std::size_t kMostRestarts = 2;
+constexpr std::size_t kMaxRestarts = 2;
 
 /// By target, the boots that are still to begin, or with `or_under_way` to finish.
 std::vector<std::size_t> boots_owed(const Plan& plan, std::size_t tests, const History& history,
@@ -19,7 +19,7 @@ std::vector<std::size_t> boots_owed(const Plan& plan, std::size_t tests, const H
     std::size_t& left = owed.at(visit.step.cell);
     if (visit.finished(tests) || (!visit.abandoned && !or_under_way)) {
       left -= std::min<std::size_t>(left, 1);
-    } else if (visit.ended_by_restart && ++restarts.at(visit.step.cell) >= kMostRestarts) {
+    } else if (visit.ended_by_restart && ++restarts.at(visit.step.cell) >= kMaxRestarts) {
       left = 0;
     }
   }

@@ -28,8 +28,8 @@ std::vector<Survey> survey_with_best_control(RunPlan& plan, const ListKernels& l
                                              const SurveyNodes& survey_nodes) {
   if (!plan.verification() || !plan.verification()->control_is_forced) return survey_nodes(plan);
   const auto can_boot_control = [](const Survey& survey) {
-    return survey.hazards.empty() && survey.prospects.at(kControl).missing.empty() &&
-           survey.prospects.at(kControl).hazards.empty();
+    return survey.blockers.empty() && survey.install_plans.at(kControl).missing.empty() &&
+           survey.install_plans.at(kControl).blockers.empty();
   };
   for (const std::string& release : known_bad_releases(plan.kernels.front().release)) {
     if (std::ranges::count(list_kernels(release), release) == 0) continue;
@@ -46,7 +46,7 @@ std::vector<Survey> survey_with_best_control(RunPlan& plan, const ListKernels& l
 void take_as_control(RunPlan& plan, const std::string& release) {
   Verification& asked = std::get<Verification>(plan.goal);
   // The nodes' own driver, since a superseded kernel gets no module for a newer one.
-  plan.listed_targets.at(kControl) = {release, plan.listed_targets.at(kBare).cmdline};
+  plan.listed_targets.at(kControl) = {release, plan.listed_targets.at(kUnmitigated).cmdline};
   asked.control_is_forced = false;
   if (release != plan.kernels.front().name)
     plan.kernels.push_back({.name = release, .release = release});

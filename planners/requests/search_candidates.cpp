@@ -21,8 +21,8 @@ void check_count(std::size_t count, const std::string& where) {
   if (count < 2)
     throw Error(where + " has fewer than two candidates",
                 "Give the good one first, and the bad one last");
-  if (count > kMostCandidates)
-    throw Error(fmt::format("{} has over {} candidates", where, kMostCandidates), "Narrow it down");
+  if (count > kMaxCandidates)
+    throw Error(fmt::format("{} has over {} candidates", where, kMaxCandidates), "Narrow it down");
 }
 
 std::string git(const fs::path& tree, Words words) {
@@ -53,7 +53,7 @@ std::string version_of(const PlannedKernel& kernel) {
 
 }  // namespace
 
-std::vector<Probe> candidates_in_file(const fs::path& file) {
+std::vector<Candidate> candidates_in_file(const fs::path& file) {
   std::string text;
   try {
     text = read_file(file, 16 * kMiB);
@@ -64,7 +64,7 @@ std::vector<Probe> candidates_in_file(const fs::path& file) {
   if (text.find('\0') != std::string::npos)
     throw Error(file.string() + " is not plain text", "Save it as UTF-8");
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  std::vector<Probe> candidates;
+  std::vector<Candidate> candidates;
   std::set<std::string_view> seen;
   for (const std::string_view line : split_lines(text)) {
     if (trim(line).empty() || trim(line).starts_with("# ")) continue;
@@ -91,7 +91,7 @@ void take_commits(Search& search, const fs::path& tree, const std::string& first
   const std::string listed =
       start + '\n' +
       git(tree, {"rev-list", "--topo-order", "--reverse", "--parents",
-                 fmt::format("--max-count={}", kMostCandidates), start + ".." + end});
+                 fmt::format("--max-count={}", kMaxCandidates), start + ".." + end});
   std::map<std::string_view, std::size_t> places;
   for (const std::string_view line : split_lines(listed)) {
     const auto commits = split(line);
@@ -152,14 +152,14 @@ void take_axis(Search& search, const RunPlan& plan) {
   search.over = plan.kernels.size() > 1   ? SearchOver::kernel
                 : plan.drivers.size() > 1 ? SearchOver::driver
                                           : SearchOver::nccl;
-  std::vector<std::pair<std::string, Probe>> by_version;
+  std::vector<std::pair<std::string, Candidate>> by_version;
   for (const CellSpec& cell : plan.cells()) {
     const std::string version = search.over == SearchOver::kernel
                                     ? version_of(plan.kernels.at(by_version.size()))
                                 : search.over == SearchOver::driver ? cell.driver
                                 : is_nccl_version(cell.nccl)        ? cell.nccl
                                                                     : "";
-    by_version.emplace_back(version, Probe{cell.kernel, cell.cmdline, cell.driver, cell.nccl});
+    by_version.emplace_back(version, Candidate{cell.kernel, cell.cmdline, cell.driver, cell.nccl});
   }
   if (std::ranges::none_of(by_version, [](const auto& each) { return each.first.empty(); }))
     std::ranges::stable_sort(by_version, is_older_version,

@@ -8,7 +8,7 @@
 namespace krepro {
 
 /// One a line.
-std::vector<Probe> candidates_in_file(const fs::path& file);
+std::vector<Candidate> candidates_in_file(const fs::path& file);
 
 /// `first`, then all that `last` has and it has not. It fills in the tree and the parents too.
 void take_commits(Search& search, const fs::path& tree, const std::string& first,

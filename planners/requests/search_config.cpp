@@ -35,7 +35,7 @@ Case choose_test(const RunPlan& plan, const PlanOverrides& overrides, SearchOver
   return {.pressure = std::ranges::max(plan.pressures), .test = *kind};
 }
 
-Probe probe_of(const RunResult& run, const CellSpec& cell) {
+Candidate probe_of(const RunResult& run, const CellSpec& cell) {
   const Search* search = run.header.plan.search();
   if (search && search->over == SearchOver::why)
     throw Error("that run has asked why already", "Name the run that it started from");
@@ -45,7 +45,7 @@ Probe probe_of(const RunResult& run, const CellSpec& cell) {
 
 /// Only the bad cell's, whose rate is what says how much one boot that passes is worth.
 std::vector<EarlierBoot> boots_of(const RunResult& run, const CellResult& cell,
-                                  const Probe& probe) {
+                                  const Candidate& probe) {
   std::vector<EarlierBoot> boots;
   if (run.search) {
     for (const LoggedBoot& boot : run.search->log.boots) {
@@ -84,7 +84,7 @@ RunPlan plan_node_search(Search search, const std::optional<Config>& config,
     throw Error("commits are booted in guests, with one value of all else",
                 "Leave out nodes, kernels and lists, or give your own --switch and --test");
   } else {
-    for (Probe& probe : search.candidates)
+    for (Candidate& probe : search.candidates)
       probe.cmdline = plan.cmdlines.front(), probe.nccl = plan.nccls.front();
   }
   keep_only(plan, choose_test(plan, overrides, search.over));
@@ -127,10 +127,10 @@ RunPlan plan_why(Search search, const RunResult& run, const ComparedCell& good,
   plan.skipped.clear();
   plan.ssh.controller.clear();
   std::erase_if(plan.kernels, [&](const PlannedKernel& kernel) {
-    return std::ranges::count(search.candidates, kernel.name, &Probe::kernel) == 0;
+    return std::ranges::count(search.candidates, kernel.name, &Candidate::kernel) == 0;
   });
   plan.cmdlines = plan.drivers = plan.nccls = {};
-  for (const Probe& probe : search.candidates) {
+  for (const Candidate& probe : search.candidates) {
     add_once(plan.cmdlines, probe.cmdline);
     add_once(plan.drivers, probe.driver);
     add_once(plan.nccls, probe.nccl);

@@ -8,9 +8,9 @@ namespace krepro {
 /// Its boots, as indices into Plan::listed_targets.
 enum VerifyPart : std::size_t {
   kControl,
-  kUsual,     ///< the candidate, as the user boots it
-  kBare,      ///< the candidate, with an edit that only removes mitigations
-  kBaseline,  ///< home, for its speed; listed only if some test measures one
+  kAsConfigured,  ///< the candidate, as the user boots it
+  kUnmitigated,   ///< the candidate, with an edit that only removes mitigations
+  kBaseline,      ///< home, for its speed; listed only if some test measures one
 };
 
 inline bool has_baseline(const Plan& plan) { return plan.listed_targets.size() > kBaseline; }

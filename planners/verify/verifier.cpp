@@ -5,13 +5,13 @@
 #include "base/lists.hpp"
 #include "collectors/boot/cmdline_edit.hpp"
 #include "matrix/verdicts/slowdown.hpp"
-#include "planners/verify/standing.hpp"
+#include "planners/verify/candidate_result.hpp"
 
 namespace krepro {
 namespace {
 
 constexpr std::size_t kGentleBoots = 3;
-constexpr std::size_t kMostBootsWithNoFailure = 5;
+constexpr std::size_t kMaxBootsWithNoFailure = 5;
 
 /// Committed CUDA memory can wedge a host, so it waits until the ballast has proved too weak. Its
 /// tests come last, so the others keep their places.
@@ -32,9 +32,9 @@ std::size_t failures_wanted(double confidence) {
   return failures;
 }
 
-class Examination {
+class EvidenceReview {
  public:
-  Examination(const Plan& plan, const Verification& asked, const History& history)
+  EvidenceReview(const Plan& plan, const Verification& asked, const History& history)
       : plan_(plan), asked_(asked), history_(history), state_{gentler(plan)} {}
 
   VerifyState run() {
@@ -42,7 +42,7 @@ class Examination {
     state_.boots_needed = failures_wanted(asked_.confidence);
     if (has_baseline(plan_) && concluded(kBaseline).empty()) {
       go_on(kBaseline);
-    } else if (control_bites()) {
+    } else if (control_reproduces()) {
       examine_candidate();
     }
     return std::move(state_);
@@ -69,7 +69,7 @@ class Examination {
     return visits;
   }
 
-  bool bites(const Visit* visit) const {
+  bool reproduces(const Visit* visit) const {
     return std::ranges::any_of(judge_part(state_.tested, kControl, {visit}),
                                [](const CellResult& cell) { return cell.failing_tally(); });
   }
@@ -78,7 +78,7 @@ class Examination {
     Visits gentle = concluded(kControl);
     if (state_.tested.pressures == plan_.pressures || gentle.size() < kGentleBoots) return;
     gentle.resize(kGentleBoots);
-    if (std::ranges::any_of(gentle, [&](const Visit* visit) { return bites(visit); })) return;
+    if (std::ranges::any_of(gentle, [&](const Visit* visit) { return reproduces(visit); })) return;
     state_.first_strong = gentle.back()->step.visit + 1;
     state_.tested = plan_;
   }
@@ -89,9 +89,9 @@ class Examination {
     };
     const bool is_control_open = control_.empty() || part == kControl;
     const bool may_need_bare =
-        state_.usual.boots == 0
-            ? plan_.backend().has_fleet || !trim(plan_.listed_targets.at(kUsual).cmdline).empty()
-            : !state_.mitigation.empty();
+        state_.usual.boots == 0 ? plan_.backend().has_fleet ||
+                                      !trim(plan_.listed_targets.at(kAsConfigured).cmdline).empty()
+                                : !state_.mitigation.empty();
     state_.next = part;
     state_.reason = "it is not over";
     state_.boots_left = std::max<std::size_t>(
@@ -109,7 +109,7 @@ class Examination {
     std::size_t spoiled = 0;
     for (const Visit* visit : visits) {
       for (const CellResult& cell : judge_part(state_.tested, kControl, {visit})) {
-        if (cell.verdict == Verdict::pass || cell.awaits_control || bites(visit)) continue;
+        if (cell.verdict == Verdict::pass || cell.awaits_control || reproduces(visit)) continue;
         if (!visit->boot || visit->boot->fault || ++spoiled > 1) return cell.reason;
         break;
       }
@@ -130,20 +130,21 @@ class Examination {
                                   count_of(state_.control.boots, "boot"));
   }
 
-  bool control_bites() {
+  bool control_reproduces() {
     const Visits visits = concluded(kControl);
     control_ = judge_part(state_.tested, kControl, visits);
     for (const CellResult& cell : control_) {
       for (const Tally& tally : cell.tallies) {
-        if (tally.role == Role::deciding && tally.failed > 0) add_once(state_.biting, tally.tested);
+        if (tally.role == Role::deciding && tally.failed > 0)
+          add_once(state_.reproduced, tally.tested);
       }
     }
-    BootTally& seen = state_.control = count_trials(control_, state_.biting);
+    BootTally& seen = state_.control = count_trials(control_, state_.reproduced);
     seen.boots = visits.size();
     seen.boots_failed = static_cast<std::size_t>(
-        std::ranges::count_if(visits, [&](const Visit* visit) { return bites(visit); }));
+        std::ranges::count_if(visits, [&](const Visit* visit) { return reproduces(visit); }));
     const std::optional<std::string> trouble = control_trouble(visits);
-    const std::size_t most = seen.boots_failed > 0 ? kMostControlBoots : kMostBootsWithNoFailure;
+    const std::size_t most = seen.boots_failed > 0 ? kMaxControlBoots : kMaxBootsWithNoFailure;
     if (!trouble && seen.boots < most && seen.boots_failed < failures_wanted(asked_.confidence))
       return go_on(kControl), false;
     state_.boots_needed = 0;
@@ -153,25 +154,27 @@ class Examination {
     }
     const std::size_t needed = boots_to_clear(seen.boots, seen.boots_failed, asked_.confidence);
     state_.boots_needed = std::max(needed, asked_.least_boots);
-    if (needed <= kMostCandidateBoots) return true;
+    if (needed <= kMaxCandidateBoots) return true;
     state_.reason = fmt::format(
         "the control failed in only {} of {}, too seldom to clear a kernel; raise --trials",
         seen.boots_failed, count_of(seen.boots, "boot"));
     return false;
   }
 
-  Standing standing_of(VerifyPart part, BootTally& counts) const {
-    Standing standing = weigh_candidate(state_.tested, part, visits_of(part), control_);
-    counts = count_trials(standing.cells, state_.biting);
-    return standing;
+  CandidateResult result_of(VerifyPart part, BootTally& counts) const {
+    CandidateResult result = weigh_candidate(state_.tested, part, visits_of(part), control_);
+    counts = count_trials(result.cells, state_.reproduced);
+    return result;
   }
 
   /// All that the user adds counts, since any argument might be what hides the failure.
-  std::string find_mitigation(const Standing& usual) const {
+  std::string find_mitigation(const CandidateResult& usual) const {
     std::vector<std::string> words;
-    const CmdlineEdit removal(plan_.listed_targets.at(kBare).cmdline);
-    for (const KernelArgument& argument : parse_cmdline(plan_.listed_targets.at(kUsual).cmdline)) {
-      if (!contains(' ' + plan_.listed_targets.at(kBare).cmdline + ' ', ' ' + argument.text + ' '))
+    const CmdlineEdit removal(plan_.listed_targets.at(kUnmitigated).cmdline);
+    for (const KernelArgument& argument :
+         parse_cmdline(plan_.listed_targets.at(kAsConfigured).cmdline)) {
+      if (!contains(' ' + plan_.listed_targets.at(kUnmitigated).cmdline + ' ',
+                    ' ' + argument.text + ' '))
         add_once(words, argument.text);
     }
     for (const Observed& node : usual.cells.front().boot.value_or(BootResult()).nodes) {
@@ -182,24 +185,22 @@ class Examination {
   }
 
   /// False if the nodes' own kernel has yet to boot often enough to settle a loss.
-  bool check_speed(Standing& standing) {
-    if (standing.failure || standing.doubt || standing.boots < state_.boots_needed) return true;
-    bool compared = compare_speed(standing, control_, "the control");
-    if (has_baseline(plan_) && !standing.failure && !standing.doubt) {
-      compared |=
-          compare_speed(standing, judge_part(state_.tested, kBaseline, visits_of(kBaseline)),
-                        "the nodes' own kernel");
-      if (standing.doubt &&
-          concluded(kBaseline).size() < std::max(kFewestFigures, asked_.least_boots))
+  bool check_speed(CandidateResult& result) {
+    if (result.failure || result.doubt || result.boots < state_.boots_needed) return true;
+    bool compared = compare_speed(result, control_, "the control");
+    if (has_baseline(plan_) && !result.failure && !result.doubt) {
+      compared |= compare_speed(result, judge_part(state_.tested, kBaseline, visits_of(kBaseline)),
+                                "the nodes' own kernel");
+      if (result.doubt && concluded(kBaseline).size() < std::max(kMinFigures, asked_.least_boots))
         return false;
     }
-    state_.speed_is_kept |= compared && !standing.failure && !standing.doubt;
+    state_.speed_is_kept |= compared && !result.failure && !result.doubt;
     return true;
   }
 
   void examine_candidate() {
-    Standing usual = standing_of(kUsual, state_.usual);
-    Standing bare = standing_of(kBare, state_.bare);
+    CandidateResult usual = result_of(kAsConfigured, state_.usual);
+    CandidateResult bare = result_of(kUnmitigated, state_.bare);
     state_.mitigation = find_mitigation(usual);
     if (!check_speed(usual) || !check_speed(bare)) return go_on(kBaseline);
     const std::string without = "without " + state_.mitigation + ", ";
@@ -207,11 +208,11 @@ class Examination {
       return conclude(Answer::broken, usual.unsafe ? *usual.unsafe : *usual.failure);
     if (bare.unsafe) return conclude(Answer::broken, without + *bare.unsafe);
     if (usual.doubt) return conclude(Answer::inconclusive, *usual.doubt);
-    if (usual.boots < state_.boots_needed) return go_on(kUsual);
+    if (usual.boots < state_.boots_needed) return go_on(kAsConfigured);
     if (state_.mitigation.empty()) return conclude(Answer::fixed, "");
     if (bare.failure) return conclude(Answer::masked, without + *bare.failure);
     if (bare.doubt) return conclude(Answer::inconclusive, without + *bare.doubt);
-    if (bare.boots < state_.boots_needed) return go_on(kBare);
+    if (bare.boots < state_.boots_needed) return go_on(kUnmitigated);
     conclude(Answer::fixed, "");
   }
 
@@ -228,7 +229,7 @@ std::size_t boots_to_clear(std::size_t control_boots, std::size_t failed, double
   constexpr double kRounding = 1e-12;
   std::size_t boots = 0;
   // The chance that all the failing boots would have fallen among the control's.
-  for (double chance = 1; chance > 1 - confidence + kRounding && boots <= kMostCandidateBoots;) {
+  for (double chance = 1; chance > 1 - confidence + kRounding && boots <= kMaxCandidateBoots;) {
     const std::size_t all = control_boots + ++boots;
     chance *= static_cast<double>(all - failed) / static_cast<double>(all);
   }
@@ -236,7 +237,7 @@ std::size_t boots_to_clear(std::size_t control_boots, std::size_t failed, double
 }
 
 VerifyState Verifier::assess(const History& history) const {
-  return Examination(plan(), asked_, history).run();
+  return EvidenceReview(plan(), asked_, history).run();
 }
 
 Planner::Wish Verifier::wish(const History& history, const Visit* up) const {

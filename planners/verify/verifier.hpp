@@ -11,8 +11,8 @@ namespace krepro {
 
 BOOST_DEFINE_ENUM_CLASS(Answer, inconclusive, fixed, masked, broken)
 
-constexpr std::size_t kMostControlBoots = 15;
-constexpr std::size_t kMostCandidateBoots = 60;
+constexpr std::size_t kMaxControlBoots = 15;
+constexpr std::size_t kMaxCandidateBoots = 60;
 
 struct BootTally {
   std::size_t boots = 0, boots_failed = 0;
@@ -27,10 +27,10 @@ struct VerifyState {
   Answer answer = Answer::inconclusive;
   std::string reason{};
   BootTally control{}, usual{}, bare{};
-  std::vector<Case> biting{};    ///< the deciding cases that failed on the control
-  std::size_t boots_needed = 0;  ///< of the candidate, each way that it is booted
-  std::string mitigation{};      ///< the arguments that the user boots with and `bare` has not
-  bool speed_is_kept = false;    ///< false too if nothing could be compared
+  std::vector<Case> reproduced{};  ///< the deciding cases that failed on the control
+  std::size_t boots_needed = 0;    ///< of the candidate, each way that it is booted
+  std::string mitigation{};        ///< the arguments that the user boots with and `bare` has not
+  bool speed_is_kept = false;      ///< false too if nothing could be compared
 
   std::optional<VerifyPart> next{};
   std::size_t boots_left = 0;  ///< a guess; zero exactly when it is over
@@ -49,7 +49,7 @@ class Verifier : public Planner {
     return assess(history).boots_left;
   }
   std::size_t most_boots() const override {
-    return 2 * (kMostControlBoots + std::max(kMostCandidateBoots, asked_.least_boots));
+    return 2 * (kMaxControlBoots + std::max(kMaxCandidateBoots, asked_.least_boots));
   }
 
  private:

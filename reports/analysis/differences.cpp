@@ -14,7 +14,7 @@ namespace {
 using Values = std::map<std::string, std::string>;
 using Found = std::vector<Difference>;
 
-constexpr std::size_t kMostOfAKind = 5;
+constexpr std::size_t kMaxOfAKind = 5;
 constexpr const char* kAbsent = "absent";
 
 void compare(Area area, Values good, Values bad, Found& found) {
@@ -22,9 +22,9 @@ void compare(Area area, Values good, Values bad, Found& found) {
   std::size_t count = 0;
   for (const auto& [name, value] : good) {
     const std::string& other = bad.try_emplace(name, kAbsent).first->second;
-    if (value != other && count++ < kMostOfAKind) found.push_back({area, name, value, other});
+    if (value != other && count++ < kMaxOfAKind) found.push_back({area, name, value, other});
   }
-  if (count > kMostOfAKind) found.back().note = fmt::format("and {} more", count - kMostOfAKind);
+  if (count > kMaxOfAKind) found.back().note = fmt::format("and {} more", count - kMaxOfAKind);
 }
 
 Values arguments_of(const CellResult& cell) {
@@ -119,10 +119,10 @@ void compare_logs(const Values& good, const Values& bad, Found& found) {
                          line);
   }
   std::ranges::sort(fresh);
-  for (std::size_t i = 0; i < std::min(fresh.size(), kMostOfAKind); ++i)
+  for (std::size_t i = 0; i < std::min(fresh.size(), kMaxOfAKind); ++i)
     found.push_back({Area::kernel_log, "new line", kAbsent, fresh[i].second});
-  if (fresh.size() > kMostOfAKind)
-    found.back().note = fmt::format("and {} more", fresh.size() - kMostOfAKind);
+  if (fresh.size() > kMaxOfAKind)
+    found.back().note = fmt::format("and {} more", fresh.size() - kMaxOfAKind);
 }
 
 /// The names of the states that differ, and of the arguments that cure or cause the failure.
@@ -178,8 +178,8 @@ Differences find_differences(const RunResult& run, const Contrast& contrast, con
   }
   if (!good.config.empty() && !bad.config.empty())
     all.options = rank_config_changes(good.config, bad.config, clues_in(found, run, contrast));
-  for (std::size_t i = 0;
-       i < std::min(all.options.size(), kMostOfAKind) && all.options[i].score > 0; ++i) {
+  for (std::size_t i = 0; i < std::min(all.options.size(), kMaxOfAKind) && all.options[i].score > 0;
+       ++i) {
     const OptionChange& option = all.options[i];
     const auto shown = [](const std::string& value) { return value.empty() ? kAbsent : value; };
     found.push_back({Area::config, option.name, shown(option.good), shown(option.bad),

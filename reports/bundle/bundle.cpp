@@ -5,7 +5,7 @@
 #include "base/archive/archive.hpp"
 #include "base/error.hpp"
 #include "base/new_file.hpp"
-#include "reports/bundle/enclosures.hpp"
+#include "reports/bundle/attachments.hpp"
 #include "reports/bundle/html.hpp"
 #include "reports/bundle/posts.hpp"
 #include "reports/render/json_report.hpp"
@@ -30,7 +30,7 @@ std::string config_diff(const Differences& differences) {
   return to_plain_text({table});
 }
 
-void write_archive(const Staging& staging, const Account& account, const std::string& page,
+void write_archive(const Staging& staging, const ReportData& report_data, const std::string& page,
                    const fs::path& top, const fs::path& target) {
   ArchiveWriter archive(target, ArchiveWriter::Format::tar_gz);
   std::string sums;
@@ -38,14 +38,14 @@ void write_archive(const Staging& staging, const Account& account, const std::st
     archive.add_text(top / name, content, executable);
     sums += fmt::format("{}  {}\n", sha256_of(content), name.string());
   };
-  add("summary.md", render_markdown(account));
+  add("summary.md", render_markdown(report_data));
   add("report.html", page);
-  add("results.json", render_json(account.run, std::nullopt));
-  if (!account.differences.options.empty())
-    add("config-diff.txt", config_diff(account.differences));
-  for (const Post& post : write_posts(account)) add("posts/" + post.file, post.text);
+  add("results.json", render_json(report_data.run, std::nullopt));
+  if (!report_data.differences.options.empty())
+    add("config-diff.txt", config_diff(report_data.differences));
+  for (const Post& post : write_posts(report_data)) add("posts/" + post.file, post.text);
   std::string script = "#!/bin/sh\nset -e\ncd \"$(dirname \"$0\")\"\n";
-  for (const TestSpec& test : account.run.header.plan.tests()) {
+  for (const TestSpec& test : report_data.run.header.plan.tests()) {
     if (test.kind.id != kOwnTest && !contains(script, build_line(test.kind)))
       script += build_line(test.kind) + '\n';
   }
@@ -74,9 +74,9 @@ WrittenReport write_report(const RunFolder& folder, const ShareOptions& options,
   const RunRecord record = read_journal(staging.folder().journal());
   const RunResult run = judge_run(record);
   check_verdicts_survive(original, run);
-  Account account(record, run, staging.folder());
-  account.masking = options.mask ? kMasked : kNotMasked;
-  account.attachments = describe_enclosures(staging, account);
+  ReportData report_data(record, run, staging.folder());
+  report_data.masking = options.mask ? kMasked : kNotMasked;
+  report_data.attachments = describe_enclosures(staging, report_data);
 
   // The id names a file, and the journal may be someone else's.
   std::string name = "krepro-" + run.header.id;
@@ -88,16 +88,16 @@ WrittenReport write_report(const RunFolder& folder, const ShareOptions& options,
                        std::nullopt,
                        run.verdict,
                        headline(run),
-                       Document{account.summary} + account.differences.describe() +
-                           Document{account.attachments, Paragraph{account.masking}},
-                       advise_destination(account)};
+                       Document{report_data.summary} + report_data.differences.describe() +
+                           Document{report_data.attachments, Paragraph{report_data.masking}},
+                       advise_destination(report_data)};
   try {
-    const std::string page = render_html(account);
+    const std::string page = render_html(report_data);
     write_private_file(report.page, page);
     NewFile bundle(report.bundle, Readers::only_this_user);
-    write_archive(staging, account, page, name, bundle.partial());
-    if (account.contrast.bad != nullptr)
-      write_enclosures(staging, account, report.posts.emplace(stem + "-posts"));
+    write_archive(staging, report_data, page, name, bundle.partial());
+    if (report_data.contrast.bad != nullptr)
+      write_enclosures(staging, report_data, report.posts.emplace(stem + "-posts"));
     bundle.commit();
   } catch (const std::system_error& error) {
     throw Error(fmt::format("cannot write the bundle ({})", error.what()),

@@ -87,8 +87,8 @@ Data grid_of(const RunResult& run) {
                 {"rows", rows}};
 }
 
-Data plot_of(const Account& account) {
-  const MemoryPlot plot = plot_memory(account);
+Data plot_of(const ReportData& report_data) {
+  const MemoryPlot plot = plot_memory(report_data);
   if (plot.mem_free.empty()) return false;
   const auto path = [](const std::vector<Point>& points, const char* after_each) {
     std::string text;
@@ -98,11 +98,11 @@ Data plot_of(const Account& account) {
   };
   const auto line = [&](const std::vector<Point>& points) { return path(points, " "); };
   const auto boot = [&](VisitId visit) {
-    const auto& cells = account.run.cells;
+    const auto& cells = report_data.run.cells;
     const auto cell = std::ranges::find_if(
         cells, [&](const CellResult& each) { return std::ranges::count(each.visits, visit) > 0; });
     return Object{{"index", std::to_string(cell - cells.begin())},
-                  {"name", text_of(cell_name(account.run, *cell))}};
+                  {"name", text_of(cell_name(report_data.run, *cell))}};
   };
   std::set<std::string> marks;
   for (const Point& point : plot.failures) marks.insert(path({point}, ""));
@@ -146,8 +146,8 @@ Data plot_of_stage(const Stage& stage) {
 
 }  // namespace
 
-std::string render_html(const Account& account) {
-  const RunResult& run = account.run;
+std::string render_html(const ReportData& report_data) {
+  const RunResult& run = report_data.run;
   const Headline top = headline(run);
   const auto evidence = [&](const CellResult& cell) {
     Data data = blocks_of(describe_cell(run, cell));
@@ -158,14 +158,15 @@ std::string render_html(const Account& account) {
       {"word", top.word},
       {"sentence", text_of(top.sentence)},
       {"verdict", name_of(run.verdict)},
-      {"provenance", text_of(account.provenance())},
-      {"summary", blocks_of({account.summary})},
+      {"provenance", text_of(report_data.provenance())},
+      {"summary", blocks_of({report_data.summary})},
       {"grid", grid_of(run)},
       {"cells", list_of(run.cells, evidence)},
       {"stages", run.search ? list_of(run.search->stages, plot_of_stage) : Data(false)},
-      {"plot", plot_of(account)},
-      {"details", blocks_of(account.details() + Document{Heading{"All counts"}, matrix_table(run)} +
-                            account.reading_notes())},
+      {"plot", plot_of(report_data)},
+      {"details",
+       blocks_of(report_data.details() + Document{Heading{"All counts"}, matrix_table(run)} +
+                 report_data.reading_notes())},
       {"style", template_called("page.css")},
       {"document", kainjow::mustache::partial([] { return template_called("blocks.html"); })}};
   return render_template("page.html", data);

@@ -44,24 +44,24 @@ Trace trace_node(const RunFolder& folder, const Visit& visit, std::size_t rank) 
 
 }  // namespace
 
-MemoryPlot plot_memory(const Account& account) {
-  constexpr std::size_t kMostVisits = 48;
+MemoryPlot plot_memory(const ReportData& report_data) {
+  constexpr std::size_t kMaxVisits = 48;
   constexpr double kMargin = 0.06;
   MemoryPlot plot;
   std::vector<const Visit*> visits;
   double top_kib = 1;
-  for (const Visit& visit : account.record.history.visits()) {
+  for (const Visit& visit : report_data.record.history.visits()) {
     if (!visit.boot || visit.boot->nodes.empty()) continue;
     visits.push_back(&visit);
     for (const Observed& node : visit.boot->nodes)
       top_kib = std::max(top_kib, static_cast<double>(node.mem_total_kib.value_or(0)));
   }
-  plot.visits_left_out = visits.size() - std::min(visits.size(), kMostVisits);
+  plot.visits_left_out = visits.size() - std::min(visits.size(), kMaxVisits);
   visits.resize(visits.size() - plot.visits_left_out);
   plot.top_bytes = static_cast<std::uint64_t>(top_kib) * kKiB;
   for (const Visit* visit : visits) {
     for (std::size_t rank = 0; rank < visit->boot->nodes.size(); ++rank) {
-      Trace trace = trace_node(account.folder, *visit, rank);
+      Trace trace = trace_node(report_data.folder, *visit, rank);
       if (trace.mem_free.empty()) continue;
       const double start = trace.mem_free.front().x;
       const double length = std::max(trace.mem_free.back().x - start, 1.0);

@@ -1,7 +1,7 @@
 // MemFree and CmaFree through a run, on a plane that is 1,000 units each way with y downwards.
 #pragma once
 
-#include "reports/bundle/account.hpp"
+#include "reports/bundle/report_data.hpp"
 
 namespace krepro {
 
@@ -17,6 +17,6 @@ struct MemoryPlot {
   std::vector<Point> failures;
 };
 
-MemoryPlot plot_memory(const Account& account);
+MemoryPlot plot_memory(const ReportData& report_data);
 
 }  // namespace krepro

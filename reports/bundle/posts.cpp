@@ -20,20 +20,20 @@ std::string or_gap(const std::string& value, const std::string& what) {
 }
 
 /// The parts that the posts share.
-struct Story {
-  const Account& account;
-  const RunResult& run = account.run;
-  const CellResult& bad = *account.contrast.bad;
+struct PostData {
+  const ReportData& report_data;
+  const RunResult& run = report_data.run;
+  const CellResult& bad = *report_data.contrast.bad;
   Identity seen = bad.subject_node() != nullptr ? bad.subject_node()->identity : Identity{};
-  const Setup& setup = account.bad_node.state.setup;
+  const Setup& setup = report_data.bad_node.state.setup;
 
   std::string title() const { return value_on(Axis::kernel, bad) + ": " + symptom_of(bad); }
 
   Document summary() const {
     const bool is_lab = run.header.plan.backend().has_guests;
-    return Document{account.summary} +
+    return Document{report_data.summary} +
            line((is_lab ? "This ran in QEMU guests with Soft-RoCE, not on a DGX Spark. " : "") +
-                account.provenance());
+                report_data.provenance());
   }
 
   Document platform() const {
@@ -55,7 +55,7 @@ struct Story {
     add("Driver", value_on(Axis::driver, bad));
     add("NCCL", value_on(Axis::nccl, bad));
     add("Tests ran under", run.header.plan.wrap);
-    const Snapshot& snapshot = account.bad_node.state.snapshot;
+    const Snapshot& snapshot = report_data.bad_node.state.snapshot;
     if (const auto& memlock = snapshot.memlock.value)
       add(fmt::format("memlock on rank {}, outside any container", bad.subject_rank()),
           memlock->limit_bytes && !memlock->exempt
@@ -82,12 +82,12 @@ struct Story {
     return line("The repro folder is in the attached bundle.") + steps_to_reproduce(run, bad);
   }
   Document matrix() const {
-    return Document{Code{align_columns(matrix_table(run))}} + account.reading_notes();
+    return Document{Code{align_columns(matrix_table(run))}} + report_data.reading_notes();
   }
 
   std::string what_varying_showed(Axis axis, const std::string& noun) const {
-    if (account.contrast.turns_on(axis))
-      return fmt::format("It passes with {} {}.", noun, value_on(axis, *account.contrast.good));
+    if (report_data.contrast.turns_on(axis))
+      return fmt::format("It passes with {} {}.", noun, value_on(axis, *report_data.contrast.good));
     const bool varied = std::ranges::any_of(run.cells, [&](const CellResult& cell) {
       return differing_axes(cell, bad) == std::vector{axis};
     });
@@ -97,7 +97,7 @@ struct Story {
 };
 
 // Discourse's stock limits, as of 2026. A new account may post two links, and we give none.
-Form forum(const Story& story) {
+Form forum(const PostData& story) {
   constexpr std::size_t kLongestWord = 30;
   const std::string whole = story.title();
   std::string title;
@@ -113,18 +113,18 @@ Form forum(const Story& story) {
                          Document{Heading{"Error"}} + story.errors() +
                          Document{Heading{"To reproduce"}} + story.steps() +
                          Document{Heading{"Results"}} + story.matrix() +
-                         story.account.differences.describe()},
+                         story.report_data.differences.describe()},
        {"Or, as a reply", story.summary() + story.platform()}}};
 }
 
-Form launchpad(const Story& story) {
+Form launchpad(const PostData& story) {
   const std::string image = "linux-image-" + value_on(Axis::kernel, story.bad);
   const InstalledPackages packages = story.setup.packages.value.value_or(InstalledPackages());
   std::string source = packages.contains(image) ? packages.at(image).source : "";
   if (source.starts_with("linux-signed"))
     source.replace(0, std::string_view("linux-signed").size(), "linux");
   const bool is_regression =
-      story.account.contrast.turns_on(Axis::kernel) && story.account.contrast.good_is_older;
+      story.report_data.contrast.turns_on(Axis::kernel) && story.report_data.contrast.good_is_older;
   return {
       "Launchpad. Best run ubuntu-bug on the failing kernel, paste this there, and attach the "
       "bundle.",
@@ -135,7 +135,7 @@ Form launchpad(const Story& story) {
        {"Further information", Document{Heading{"[ Impact ]"}} + story.summary() + story.errors() +
                                    Document{Heading{"[ Test RunPlan ]"}} + story.steps() +
                                    Document{Heading{"[ Other Info ]"}} + story.platform() +
-                                   story.matrix() + story.account.differences.describe()},
+                                   story.matrix() + story.report_data.differences.describe()},
        {"Tags", is_regression ? gap("regression-update if the bad kernel came from -updates, "
                                     "regression-proposed if from -proposed")
                               : "(none: this run does not show that an older kernel passes)"}}};
@@ -149,7 +149,7 @@ std::string nccl_impact(const CellResult& bad) {
 }
 
 // NVIDIA/nccl's ISSUE.yaml of 2026-06-11.
-Form nccl(const Story& story) {
+Form nccl(const PostData& story) {
   const std::string version = value_on(Axis::nccl, story.bad);
   return {
       "github.com/NVIDIA/nccl/issues/new/choose. A file is public as soon as it is dropped there.",
@@ -179,7 +179,7 @@ std::string incidence(const CellResult& bad) {
 }
 
 // NVIDIA/open-gpu-kernel-modules' 10_functional_bug.yml of 2026-03-05.
-Form open_modules(const Story& story) {
+Form open_modules(const PostData& story) {
   return {
       "github.com/NVIDIA/open-gpu-kernel-modules/issues/new/choose, as a functional bug. A file is "
       "public as soon as it is dropped there.",
@@ -204,25 +204,25 @@ Form open_modules(const Story& story) {
        {"More Info", line(story.what_varying_showed(Axis::driver, "driver") +
                           " The proprietary driver was not tried.") +
                          story.platform() + story.matrix() +
-                         story.account.differences.describe()}}};
+                         story.report_data.differences.describe()}}};
 }
 
 }  // namespace
 
-std::vector<Post> write_posts(const Account& account) {
-  if (account.contrast.bad == nullptr) return {};
-  const Story story{account};
+std::vector<Post> write_posts(const ReportData& report_data) {
+  if (report_data.contrast.bad == nullptr) return {};
+  const PostData story{report_data};
   return {{"forum.txt", render_form(forum(story))},
           {"launchpad.txt", render_form(launchpad(story))},
           {"nccl.txt", render_form(nccl(story))},
           {"open-gpu-kernel-modules.txt", render_form(open_modules(story))}};
 }
 
-std::string advise_destination(const Account& account) {
-  const Contrast& contrast = account.contrast;
+std::string advise_destination(const ReportData& report_data) {
+  const Contrast& contrast = report_data.contrast;
   if (contrast.bad == nullptr)
-    return account.run.search ? "The search named no culprit, so there is nothing to post."
-                              : "No cell failed, so there is nothing to post.";
+    return report_data.run.search ? "The search named no culprit, so there is nothing to post."
+                                  : "No cell failed, so there is nothing to post.";
   if (contrast.turns_on(Axis::driver))
     return "The driver decides it, so send open-gpu-kernel-modules.txt.";
   if (contrast.turns_on(Axis::nccl)) return "NCCL's version decides it, so send nccl.txt.";

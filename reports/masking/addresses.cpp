@@ -171,10 +171,10 @@ std::optional<std::string> AddressMasker::colon_separated(std::string_view text)
 
 /// A label before it or a port after it may have run into it, as in "eth0:fe80::1:".
 void AddressMasker::mask_colon_run(Edits& edits, std::string_view run) {
-  constexpr std::size_t kMostShed = 10;
+  constexpr std::size_t kMaxShed = 10;
   if (std::ranges::count(run, ':') < 3 && !contains(run, "::")) return;
-  for (std::size_t start = 0; start < std::min(run.size(), kMostShed); ++start) {
-    for (std::size_t shed = 0; shed < kMostShed && start + shed < run.size(); ++shed) {
+  for (std::size_t start = 0; start < std::min(run.size(), kMaxShed); ++start) {
+    for (std::size_t shed = 0; shed < kMaxShed && start + shed < run.size(); ++shed) {
       const std::string_view text = run.substr(start, run.size() - start - shed);
       const std::string_view next = edits.after(text, 2);
       const bool runs_into_ipv4 = next.size() == 2 && next[0] == '.' &&
@@ -199,7 +199,7 @@ void AddressMasker::mask(Edits& edits) {
       R"((?i:(?:enx|wlx|wwx|ibx|eui\.|(?:guid|switch_?id|hwaddr|\bmac)[^\n\d]{0,24}?(?:0x)?|(?:mlx\d_\d+|roce\w+|rxe\d+)\s+))([[:xdigit:]]{12,32})|)"
       R"((?i:uuid[="'/: ]+)([[:xdigit:]]{4,8}-[[:xdigit:]]{2,4}|[[:xdigit:]]{16})\b)",
       RE2::Latin1);
-  static const RE2 kBare(
+  static const RE2 kUnmitigated(
       R"([[:xdigit:]]{32,}|[[:xdigit:]]{2,}(?:-[[:xdigit:]]{2}){5,}|[[:xdigit:]]{4}\.[[:xdigit:]]{4}\.[[:xdigit:]]{4})",
       RE2::Latin1);
   edits.for_each_match(kUuid, [&](const auto& found) {
@@ -218,7 +218,7 @@ void AddressMasker::mask(Edits& edits) {
     for (const std::string_view half : {found[1], found[2]}) edits.replace(half, identifier(half));
   });
   // A machine id, and a MAC as Windows or Cisco write it; not a checksum, nor a date.
-  edits.for_each_match(kBare, [&](const auto& found) {
+  edits.for_each_match(kUnmitigated, [&](const auto& found) {
     const std::string_view text = found[0];
     const bool has_its_shape = contains(text, "-") ? text[2] == '-' : text.size() <= 32;
     if (has_its_shape && edits.starts_a_word(text) && edits.ends_a_word(text))

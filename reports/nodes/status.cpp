@@ -13,7 +13,7 @@ namespace {
 
 std::string state_of(const NodeStatus& node) {
   if (!node.position) return "unreachable";
-  const Position& at = *node.position;
+  const BootState& at = *node.position;
   if (!at.trouble.empty()) return "stuck";
   if (at.returning) return "returning";
   if (!at.token.empty()) return "trial";
@@ -67,7 +67,7 @@ std::string render_status_json(const std::optional<RunStatus>& run,
                    {"boots_left", run->boots_left},  {"verdict", run->result.verdict}};
   }
   for (const NodeStatus& node : nodes) {
-    const Position at = node.position.value_or(Position{});
+    const BootState at = node.position.value_or(BootState{});
     json["nodes"].push_back({{"name", node.name},
                              {"state", state_of(node)},
                              {"release", at.release},

@@ -144,8 +144,8 @@ Json verification_json(const RunResult& run) {
                {"boots_needed", state.boots_needed},
                {"mitigation", state.mitigation.empty() ? Json() : Json(state.mitigation)},
                {"control", part(run.header.plan.listed_targets.at(kControl), state.control)},
-               {"candidate", part(run.header.plan.listed_targets.at(kUsual), state.usual)},
-               {"unmitigated", part(run.header.plan.listed_targets.at(kBare), state.bare)},
+               {"candidate", part(run.header.plan.listed_targets.at(kAsConfigured), state.usual)},
+               {"unmitigated", part(run.header.plan.listed_targets.at(kUnmitigated), state.bare)},
                {"comment", comment.empty() ? Json() : Json(comment)}};
   json["control"]["forced"] = asked.control_is_forced;
   return json;

@@ -46,7 +46,7 @@ std::string describe_slowdown(const RunResult& run, const Tally& tally) {
   return fmt::format(
       "{} measured {}, but boots of one kernel differ too, and {} cannot tell the two apart; try "
       "--boots {}",
-      tally.tested.test_name(), loss, count_of(boots, "boot"), std::max(kFewestFigures, 2 * boots));
+      tally.tested.test_name(), loss, count_of(boots, "boot"), std::max(kMinFigures, 2 * boots));
 }
 
 std::string explain_pass(const CellResult& cell) {

@@ -52,7 +52,7 @@ Table counts_of(const Stage& stage, bool find_fix) {
 
 }  // namespace
 
-std::string name_of_probe(const Probe& probe) {
+std::string name_of_probe(const Candidate& probe) {
   return std::string(
       trim(fmt::format("{}{}{}{}", probe.kernel, probe.cmdline.empty() ? "" : ' ' + probe.cmdline,
                        probe.driver.empty() ? "" : " driver " + probe.driver,
@@ -111,11 +111,11 @@ Document describe_search(const SearchState& state) {
 }
 
 std::string search_progress(const SearchState& state) {
-  constexpr std::size_t kMostNamed = 3, kLongestName = 48;
+  constexpr std::size_t kMaxNamed = 3, kLongestName = 48;
   const Stage& stage = state.stages.back();
   const auto& suspects = stage.assessment.suspects;
   std::vector<std::string> leading;
-  for (std::size_t i = 0; i < std::min(suspects.size(), kMostNamed); ++i)
+  for (std::size_t i = 0; i < std::min(suspects.size(), kMaxNamed); ++i)
     leading.push_back(
         clip(fs::path(stage.names[suspects[i].candidate]).filename().string(), kLongestName) + ' ' +
         percent(suspects[i].chance));

@@ -13,7 +13,7 @@ Document describe_search(const SearchState& state);
 /// The leading suspects and the time left, on one line.
 std::string search_progress(const SearchState& state);
 
-std::string name_of_probe(const Probe& probe);
+std::string name_of_probe(const Candidate& probe);
 
 /// What a search will do.
 std::string render_search_plan(const RunPlan& plan);

@@ -46,7 +46,7 @@ std::string say_control(const Verification& asked) {
 Headline verification_headline(const RunResult& run) {
   const VerifyState& state = run.verification.value();
   const std::string word = boost::to_upper_copy(name_of(state.answer));
-  const std::string kernel = name_part(run, kUsual);
+  const std::string kernel = name_part(run, kAsConfigured);
   switch (state.answer) {
     case Answer::fixed:
       return {word, fmt::format("{} passes the test that the control fails{}.", kernel,
@@ -72,13 +72,13 @@ List describe_verification(const RunResult& run) {
   const auto add = [&](const char* label, const std::string& text) {
     list.items.push_back({label, text});
   };
-  std::vector<std::string> biting;
-  for (const Case& tested : state.biting) biting.push_back(tested.name());
-  if (!biting.empty()) add("Failed on it", fmt::format("{}.", fmt::join(biting, "; ")));
+  std::vector<std::string> reproduced;
+  for (const Case& tested : state.reproduced) reproduced.push_back(tested.name());
+  if (!reproduced.empty()) add("Failed on it", fmt::format("{}.", fmt::join(reproduced, "; ")));
   if (state.first_strong > 0)
     add("Pressure", "The control held under the ballast, so CUDA memory was committed as well.");
   if (state.usual.boots > 0)
-    add("Candidate", fmt::format("{}, with {}, {}.", name_part(run, kUsual, true),
+    add("Candidate", fmt::format("{}, with {}, {}.", name_part(run, kAsConfigured, true),
                                  state.mitigation.empty() ? "no mitigation" : state.mitigation,
                                  say_counts(state.usual)));
   if (state.bare.boots > 0)
@@ -96,7 +96,7 @@ List describe_verification(const RunResult& run) {
 }
 
 std::string verification_comment(const RunResult& run) {
-  const CellResult* candidate = cell_for(run, kUsual);
+  const CellResult* candidate = cell_for(run, kAsConfigured);
   if (run.verification.value().answer == Answer::inconclusive || candidate == nullptr) return {};
   const Headline top = verification_headline(run);
   std::vector<std::string> lines = {
@@ -117,16 +117,16 @@ std::string render_verification_plan(const RunPlan& plan) {
     return target.kernel + (target.driver.empty() ? "" : " with driver " + target.driver);
   };
   std::vector<std::string> lines = {
-      fmt::format("Verifying {} on {}:", with_driver(plan.listed_targets.at(kUsual)),
+      fmt::format("Verifying {} on {}:", with_driver(plan.listed_targets.at(kAsConfigured)),
                   plan.backend().has_fleet ? fmt::format("{}", fmt::join(plan.ssh.nodes, ", "))
                                            : count_of(plan.node_count(), "guest"))};
   if (has_baseline(plan)) lines.emplace_back("  their own kernel, for its speed");
   lines.push_back(fmt::format("  the control, until it has failed: {}, {}",
                               with_driver(plan.listed_targets.at(kControl)), say_control(asked)));
   lines.push_back(fmt::format("  the candidate {}, and then with any mitigation removed",
-                              plan.listed_targets.at(kUsual).cmdline.empty()
+                              plan.listed_targets.at(kAsConfigured).cmdline.empty()
                                   ? "as is"
-                                  : "with " + plan.listed_targets.at(kUsual).cmdline));
+                                  : "with " + plan.listed_targets.at(kAsConfigured).cmdline));
   for (const TestSpec& test : plan.tests())
     add_once(lines, "  runs: " + std::string(trim(test.wrap + ' ' + shell_line(test.command()))));
   if (asked.lift_holds) lines.emplace_back("If it is cleared, its holds are then lifted.");

@@ -7,7 +7,7 @@
 namespace krepro {
 namespace {
 
-constexpr std::size_t kLongestLine = 1200, kMostLines = 40;
+constexpr std::size_t kLongestLine = 1200, kMaxLines = 40;
 
 /// So that one long line or table does not push out all that follows it.
 struct Trim {
@@ -20,13 +20,13 @@ struct Trim {
   void operator()(Code& code) const {
     const std::size_t count = code.lines.size();
     (*this)(code.lines);
-    if (count > kMostLines)
-      code.lines.push_back(fmt::format("[{} more lines are in the bundle]", count - kMostLines));
+    if (count > kMaxLines)
+      code.lines.push_back(fmt::format("[{} more lines are in the bundle]", count - kMaxLines));
   }
 
   template <typename Part>
   void operator()(std::vector<Part>& parts) const {
-    if (parts.size() > kMostLines) parts.resize(kMostLines);
+    if (parts.size() > kMaxLines) parts.resize(kMaxLines);
     for (Part& part : parts) (*this)(part);
   }
 };

@@ -14,8 +14,8 @@ namespace repro {
 /// `timeout`. Nothing if there is no room to grow.
 inline std::optional<std::size_t> next_transfer(std::size_t sent, Clock::duration took,
                                                 std::size_t wanted, Clock::duration timeout) {
-  constexpr Clock::rep kMostGrowth = 16;  // a short burst can flatter a link
-  const Clock::rep growth = std::min(timeout / 4 / (took + 1ns), kMostGrowth);
+  constexpr Clock::rep kMaxGrowth = 16;  // a short burst can flatter a link
+  const Clock::rep growth = std::min(timeout / 4 / (took + 1ns), kMaxGrowth);
   if (sent >= wanted || growth < 2) return std::nullopt;
   return std::min(wanted, sent * static_cast<std::size_t>(growth));
 }

@@ -8,26 +8,26 @@
 
 namespace repro {
 
-constexpr std::int64_t kMostCommitted = 100 * kGiB;
+constexpr std::int64_t kMaxCommitted = 100 * kGiB;
 constexpr std::int64_t kLongestCommit = kGiB;
 constexpr std::int64_t kShortestCommit = 64 * kMiB;
 constexpr std::int64_t kStopMargin = 8 * kGiB;
 constexpr std::int64_t kReleaseMargin = 4 * kGiB;
-constexpr double kMostStallPercent = 10;
+constexpr double kMaxStallPercent = 10;
 
 /// What the driver could still get. It cannot use CMA, which MemAvailable counts.
 inline std::int64_t headroom(const Memory& memory) { return memory.available - memory.cma_free; }
 
 /// The next step, or zero to stop.
 inline std::int64_t next_commit(const Memory& memory, std::int64_t committed, std::int64_t floor) {
-  const std::int64_t step = std::min({kLongestCommit, kMostCommitted - committed,
+  const std::int64_t step = std::min({kLongestCommit, kMaxCommitted - committed,
                                       headroom(memory) - kStopMargin, memory.free - floor});
   return std::max<std::int64_t>(0, step / kShortestCommit * kShortestCommit);
 }
 
 /// `stall_percent` is the share of the last ten seconds in which every task waited for memory.
 inline bool must_release(const Memory& memory, double stall_percent) {
-  return headroom(memory) < kReleaseMargin || stall_percent > kMostStallPercent;
+  return headroom(memory) < kReleaseMargin || stall_percent > kMaxStallPercent;
 }
 
 inline bool must_release_now() {

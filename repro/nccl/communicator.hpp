@@ -7,12 +7,12 @@
 #include "../gpu/cuda.hpp"
 #include "../gpu/nccl.hpp"
 #include "../ranks/ports.hpp"
-#include "../ranks/turn.hpp"
+#include "../ranks/rank_context.hpp"
 
 namespace repro {
 
-inline void start_cuda(Turn& turn) {
-  turn.enter("cuda-init");
+inline void start_cuda(RankContext& context) {
+  context.enter("cuda-init");
   Cuda::get();
 }
 
@@ -32,13 +32,13 @@ struct Arrays {
 
 class Communicator {
  public:
-  Communicator(Turn& turn, const Nccl& nccl) : turn_(turn), nccl_(nccl) {
+  Communicator(RankContext& context, const Nccl& nccl) : context_(context), nccl_(nccl) {
     cuda.require(cuda.cudaStreamCreateWithFlags(&stream_, Cuda::kStreamNonBlocking), "allocate",
                  "cudaStreamCreateWithFlags");
     int integrated = 0;
     cuda.require(cuda.cudaDeviceGetAttribute(&integrated, Cuda::kAttributeIntegrated, 0),
                  "allocate", "cudaDeviceGetAttribute");
-    turn_.trial().nccl->gpu_has_own_memory = integrated == 0;
+    context_.trial().nccl->gpu_has_own_memory = integrated == 0;
   }
 
   const Cuda& cuda = Cuda::get();
@@ -56,13 +56,13 @@ class Communicator {
   /// Makes the communicator, once memory is full. NCCL registers its buffers later still, at the
   /// first collective.
   void connect() {
-    turn_.apply_pressure();
-    turn_.enter("communicator");
-    turn_.note_counters();
+    context_.apply_pressure();
+    context_.enter("communicator");
+    context_.note_counters();
     NcclUniqueId id{};
-    if (turn_.rank() == 0) check_nccl(nccl_.ncclGetUniqueId(&id), "ncclGetUniqueId");
-    id = turn_.exchange(id).front();
-    check_nccl(nccl_.ncclCommInitRank(&communicator_, turn_.ranks(), id, turn_.rank()),
+    if (context_.rank() == 0) check_nccl(nccl_.ncclGetUniqueId(&id), "ncclGetUniqueId");
+    id = context_.exchange(id).front();
+    check_nccl(nccl_.ncclCommInitRank(&communicator_, context_.ranks(), id, context_.rank()),
                "ncclCommInitRank");
   }
 
@@ -70,7 +70,7 @@ class Communicator {
   void refill(const Arrays& arrays) {
     ++round_;
     host_.resize(arrays.count());
-    for (std::size_t i = 0; i < host_.size(); ++i) host_[i] = term(i, turn_.rank() + 1);
+    for (std::size_t i = 0; i < host_.size(); ++i) host_[i] = term(i, context_.rank() + 1);
     check(cuda.cudaMemcpyAsync(arrays.input, host_.data(), arrays.bytes, Cuda::kHostToDevice,
                                stream_),
           "cudaMemcpyAsync");
@@ -103,35 +103,35 @@ class Communicator {
                                stream_),
           "cudaMemcpyAsync");
     wait();
-    const int weights = turn_.ranks() * (turn_.ranks() + 1) / 2;
+    const int weights = context_.ranks() * (context_.ranks() + 1) / 2;
     for (std::size_t i = 0; i < host_.size(); ++i) {
       if (host_[i] == term(i, weights)) continue;
-      turn_.fail("ncclAllReduce", "a wrong sum",
-                 "value " + std::to_string(i) + " is " + std::to_string(host_[i]) + ", not " +
-                     std::to_string(term(i, weights)));
+      context_.fail("ncclAllReduce", "a wrong sum",
+                    "value " + std::to_string(i) + " is " + std::to_string(host_[i]) + ", not " +
+                        std::to_string(term(i, weights)));
     }
     // Past this, every rank's data has arrived, and the kernel's cached counters have aged.
-    turn_.barrier();
+    context_.barrier();
     std::this_thread::sleep_for(30ms);
     const std::optional<std::int64_t> sent = rdma_bytes_sent();
-    if (sent && sent_before_) turn_.trial().nccl->rdma_bytes = *sent - *sent_before_;
+    if (sent && sent_before_) context_.trial().nccl->rdma_bytes = *sent - *sent_before_;
   }
 
   void destroy() {
-    const std::string tested = turn_.trial().stage;
-    turn_.enter("destroy");
-    turn_.barrier();
+    const std::string tested = context_.trial().stage;
+    context_.enter("destroy");
+    context_.barrier();
     check_nccl(nccl_.ncclCommDestroy(communicator_), "ncclCommDestroy");
-    turn_.trial().stage = tested;
+    context_.trial().stage = tested;
   }
 
   void check(int status, const char* call) {
-    if (status != 0) turn_.fail(call, cuda.cudaGetErrorName(status), "");
+    if (status != 0) context_.fail(call, cuda.cudaGetErrorName(status), "");
   }
 
  private:
   void check_nccl(int result, const char* call) {
-    if (result != 0) turn_.fail(call, Nccl::result_name(result), std::string("in ") + call);
+    if (result != 0) context_.fail(call, Nccl::result_name(result), std::string("in ") + call);
   }
 
   /// Never zero, and small enough that a float sums it exactly in any order.
@@ -140,7 +140,7 @@ class Communicator {
     return static_cast<float>(static_cast<int>((index + 977 * round_) % kPrime + 1) * weight);
   }
 
-  Turn& turn_;
+  RankContext& context_;
   const Nccl& nccl_;
   void* stream_ = nullptr;
   void* communicator_ = nullptr;

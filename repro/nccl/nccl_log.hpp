@@ -98,16 +98,16 @@ inline std::optional<rlim_t> tight_memlock_limit() {
 }
 
 /// `refusal` is NCCL's warning of a verb. Plugins log a registration's with no errno.
-inline void blame_verb(Stance& stance, const std::string& refusal,
+inline void blame_verb(RankStatus& rank_status, const std::string& refusal,
                        std::optional<rlim_t> memlock_limit) {
-  Trial& trial = stance.trial;
+  Trial& trial = rank_status.trial;
   const std::string call = NcclLog::following(refusal, "Call to ");
   const int number = errno_in(refusal);
   trial.outcome = Outcome::fail;
   trial.call = call.substr(0, call.find(' '));
   trial.error_number = number;
   trial.error = number != 0 ? errno_name(number) : "no errno logged";
-  stance.standing = number == ETIMEDOUT ? Standing::secondhand : Standing::firsthand;
+  rank_status.rank_state = number == ETIMEDOUT ? RankState::secondhand : RankState::firsthand;
   if (trial.call == "ibv_modify_qp" && number != ETIMEDOUT && number != ENOMEM) {
     trial.discount("wiring", refusal + "; check NCCL_IB_GID_INDEX, NCCL_IB_HCA and the addresses");
   } else if (memlock_limit && (number == ENOMEM || number == EPERM || number == 0)) {
@@ -120,22 +120,22 @@ inline void blame_verb(Stance& stance, const std::string& refusal,
 }
 
 /// Names the call that really failed, and tells a peer's fault and the set-up's from this rank's.
-inline void explain_failure(Stance& stance, const NcclLog& log,
+inline void explain_failure(RankStatus& rank_status, const NcclLog& log,
                             std::optional<rlim_t> memlock_limit) {
   constexpr const char* kOutOfMemory = "cudaErrorMemoryAllocation";
-  Trial& trial = stance.trial;
+  Trial& trial = rank_status.trial;
   // Only the verbs that a connection cannot do without.
   const std::string refusal = log.warning_with(
       {"Call to ibv_reg_", "Call to ibv_create_", "Call to ibv_modify_qp", "Call to ibv_alloc_pd"});
   const bool from_nccl = trial.error.starts_with("nccl");
   // A refusal in NCCL's own thread may show only as a hang.
   const bool log_may_tell = from_nccl || trial.outcome == Outcome::hang;
-  if (log_may_tell && !refusal.empty()) return blame_verb(stance, refusal, memlock_limit);
+  if (log_may_tell && !refusal.empty()) return blame_verb(rank_status, refusal, memlock_limit);
   if (log_may_tell && !log.warning_with({"'out of memory'"}).empty()) {
     trial.outcome = Outcome::fail;
     if (trial.call.empty()) trial.call = "NCCL";
     trial.error = kOutOfMemory;
-    stance.standing = Standing::firsthand;
+    rank_status.rank_state = RankState::firsthand;
   }
   if (trial.error == kOutOfMemory && trial.nccl && trial.nccl->gpu_has_own_memory) {
     trial.discount(trial.stage, "the GPU's own memory is full; stop what nvidia-smi lists");
@@ -155,20 +155,20 @@ inline void explain_failure(Stance& stance, const NcclLog& log,
              !log.warning_with({"closed by remote", "Connection re", "Broken pipe", "timed out",
                                 "No route to host", "Got completion", "Got CQE"})
                   .empty()) {
-    stance.standing = Standing::secondhand;
+    rank_status.rank_state = RankState::secondhand;
   }
 }
 
 /// `bytes` is what had to go by RDMA; zero if sockets were asked for.
-inline void review_nccl(Stance& stance, const std::string& output, std::size_t bytes) {
-  Trial& trial = stance.trial;
+inline void review_nccl(RankStatus& rank_status, const std::string& output, std::size_t bytes) {
+  Trial& trial = rank_status.trial;
   if (!trial.nccl) return;
   const NcclLog log(output);
   for (const std::string& each : log.transports) {
     trial.nccl->transport += (trial.nccl->transport.empty() ? "" : "+") + each;
   }
   if (!log.warnings.empty()) trial.nccl->first_warning = log.warnings.front();
-  if (is_failure(trial.outcome)) explain_failure(stance, log, tight_memlock_limit());
+  if (is_failure(trial.outcome)) explain_failure(rank_status, log, tight_memlock_limit());
   if (trial.outcome != Outcome::pass || bytes == 0) return;
   if (std::string doubt = doubt_rdma(log, *trial.nccl, bytes); !doubt.empty()) {
     trial.discount("transport", std::move(doubt));

@@ -35,17 +35,17 @@ class NcclTest {
   std::size_t size() const { return size_; }
 
   /// A batch in which `body` gets a communicator that is set up but not yet made.
-  Job job(std::string label, std::function<void(Turn&, Communicator&)> body) const {
+  Job job(std::string label, std::function<void(RankContext&, Communicator&)> body) const {
     return {std::move(label),
-            [this, body = std::move(body)](Turn& turn) {
-              const Nccl nccl = load(turn);
-              configure(turn, nccl);
-              Communicator communicator(turn, nccl);
-              body(turn, communicator);
+            [this, body = std::move(body)](RankContext& context) {
+              const Nccl nccl = load(context);
+              configure(context, nccl);
+              Communicator communicator(context, nccl);
+              body(context, communicator);
               communicator.destroy();
             },
-            [this](Stance& stance, const std::string& output) {
-              review_nccl(stance, output, sockets_ ? 0 : size_);
+            [this](RankStatus& rank_status, const std::string& output) {
+              review_nccl(rank_status, output, sockets_ ? 0 : size_);
             },
             [this] {
               return std::map<std::string, std::string>{{"-topology.xml", take_topology()}};
@@ -54,16 +54,16 @@ class NcclTest {
 
  private:
   /// A library that was named is loaded first, so that its version is known even with no GPU.
-  Nccl load(Turn& turn) const {
-    if (nccl_.empty()) start_cuda(turn);
-    turn.enter("load-nccl");
+  Nccl load(RankContext& context) const {
+    if (nccl_.empty()) start_cuda(context);
+    context.enter("load-nccl");
     Nccl nccl(nccl_.empty() ? "" : find_nccl(nccl_));
-    NcclUse& use = turn.trial().nccl.emplace();
+    NcclUse& use = context.trial().nccl.emplace();
     use.version = nccl.version();
     use.library = nccl.path();
     Cuda::look_beside(use.library);
-    if (!nccl_.empty()) start_cuda(turn);
-    for (const std::string& other : turn.exchange(use.version)) {
+    if (!nccl_.empty()) start_cuda(context);
+    for (const std::string& other : context.exchange(use.version)) {
       if (other == use.version) continue;
       throw NotRun(Outcome::error, "load-nccl",
                    "the ranks have NCCL " + use.version + " and " + other + "; name one for all");
@@ -71,14 +71,14 @@ class NcclTest {
     return nccl;
   }
 
-  void configure(Turn& turn, const Nccl& nccl) const {
-    turn.enter("wiring");
+  void configure(RankContext& context, const Nccl& nccl) const {
+    context.enter("wiring");
     NcclSettings settings = settings_;
     settings.suggest_network(sockets_ ? "Socket" : "IB");
-    const PortsByRank ports = turn.exchange(read_ports());
-    if (!sockets_) suggest_devices(settings, ports, turn, nccl);
+    const PortsByRank ports = context.exchange(read_ports());
+    if (!sockets_) suggest_devices(settings, ports, context, nccl);
     const Interfaces interfaces = list_interfaces();
-    if (const ifaddrs* shared = find_interface(interfaces, turn.address())) {
+    if (const ifaddrs* shared = find_interface(interfaces, context.address())) {
       settings.suggest("NCCL_SOCKET_IFNAME", std::string("=") + shared->ifa_name);
     }
     settings.suggest("NCCL_RAS_ENABLE", "0");  // its fixed port may be a workload's
@@ -91,12 +91,12 @@ class NcclTest {
                                              : "INIT,BOOTSTRAP,NET,ENV," + subsystems);
     settings.insist("NCCL_DEBUG_FILE", "/proc/self/fd/1");
     settings.insist("NCCL_TOPO_DUMP_FILE", topology_path());
-    settings.insist("NCCL_TOPO_DUMP_FILE_RANK", std::to_string(turn.rank()));
-    turn.trial().nccl->settings = settings.apply();
+    settings.insist("NCCL_TOPO_DUMP_FILE_RANK", std::to_string(context.rank()));
+    context.trial().nccl->settings = settings.apply();
   }
 
-  static void suggest_devices(NcclSettings& settings, const PortsByRank& ports, const Turn& turn,
-                              const Nccl& nccl) {
+  static void suggest_devices(NcclSettings& settings, const PortsByRank& ports,
+                              const RankContext& context, const Nccl& nccl) {
     constexpr int kFirstToRouteBySubnet = 23007;
     const bool own_wiring = settings.has_own_wiring();
     Wiring wiring;
@@ -110,7 +110,7 @@ class NcclTest {
       throw NotRun(Outcome::unsupported, "wiring",
                    "a ring with no switch needs NCCL 2.30.7 or later, or a plugin");
     }
-    settings.suggest_wiring(wiring, static_cast<std::size_t>(turn.rank()), ports.size());
+    settings.suggest_wiring(wiring, static_cast<std::size_t>(context.rank()), ports.size());
   }
 
   std::string topology_path() const { return "/proc/self/fd/" + std::to_string(topology_.get()); }

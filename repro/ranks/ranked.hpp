@@ -40,9 +40,9 @@ struct RankedOptions {
 struct Job {
   std::string label;
   /// One rank's turn. Returning is a pass.
-  std::function<void(Turn&)> test;
+  std::function<void(RankContext&)> test;
   /// May amend how the turn ended, given what it printed.
-  std::function<void(Stance&, const std::string& output)> review = [](auto&, const auto&) {};
+  std::function<void(RankStatus&, const std::string& output)> review = [](auto&, const auto&) {};
   /// Returns other files that the turn left, by the ending of their names.
   std::function<std::map<std::string, std::string>()> files = [] {
     return std::map<std::string, std::string>();
@@ -88,54 +88,57 @@ class Supervisor {
 
   Outcome run_trial(const Job& job, int number) {
     // In step first, so that every rank's deadlines start together.
-    Stance own{.standing = Standing::ready};
-    std::vector<Stance> stances = play_round([&](bool) { return own; }, nullptr);
+    RankStatus own{.rank_state = RankState::ready};
+    std::vector<RankStatus> rank_statuses = play_round([&](bool) { return own; }, nullptr);
     std::optional<Worker> worker;
-    const Seat seat{options_.place, peers_->address(), timeout_, pressure_ ? &*pressure_ : nullptr};
-    const auto is_ready = [](const Stance& stance) { return stance.standing == Standing::ready; };
-    while (std::ranges::all_of(stances, is_ready)) {
+    const RankConfig rank_config{options_.place, peers_->address(), timeout_,
+                                 pressure_ ? &*pressure_ : nullptr};
+    const auto is_ready = [](const RankStatus& rank_status) {
+      return rank_status.rank_state == RankState::ready;
+    };
+    while (std::ranges::all_of(rank_statuses, is_ready)) {
       if (worker) {
-        worker->release(offers_by_rank(stances));
+        worker->release(offers_by_rank(rank_statuses));
       } else {
-        worker.emplace(seat, job.test);
+        worker.emplace(rank_config, job.test);
       }
-      stances = play_round(
+      rank_statuses = play_round(
           [&](bool out_of_time) {
-            std::optional<Stance> heard = hear(*worker, job, out_of_time);
+            std::optional<RankStatus> heard = hear(*worker, job, out_of_time);
             if (heard) own = *heard;
             return heard;
           },
           &*worker);
     }
-    const Trial trial = settle(own.trial, stances);
+    const Trial trial = settle(own.trial, rank_statuses);
     if (worker) keep_files(job, number, *worker);
     report_.add(trial);  // the worker still holds its memory, for whoever is watching
     return trial.outcome;
   }
 
   /// Posts what `own_stance` gives, once it gives something, and returns all ranks' stances.
-  std::vector<Stance> play_round(const std::function<std::optional<Stance>(bool)>& own_stance,
-                                 Worker* worker) {
+  std::vector<RankStatus> play_round(
+      const std::function<std::optional<RankStatus>(bool)>& own_stance, Worker* worker) {
     report_.keep_alive();
     peers_->begin_round();
     Deadline deadline = after(timeout_);
     // Rank 0 gives up first, so that the others hear from it who was lost.
     const Deadline last_call = deadline + (options_.place.rank == 0 ? 10s : 15s);
-    std::vector<Stance> stances;
+    std::vector<RankStatus> rank_statuses;
     for (bool posted = false;;) {
       if (worker != nullptr) worker->read_output();
-      if (const auto stance = posted ? std::nullopt : own_stance(Clock::now() >= deadline)) {
-        peers_->post(pack(*stance));
+      if (const auto rank_status = posted ? std::nullopt : own_stance(Clock::now() >= deadline)) {
+        peers_->post(pack(*rank_status));
         posted = true;
       }
       peers_->collect();
       if (posted && Clock::now() >= last_call) peers_->give_up();
-      while (stances.size() < peers_->posts().size()) {
-        stances.push_back(stance_in(peers_->posts()[stances.size()]));
-        if (stances.back().standing <= Standing::waiting)
+      while (rank_statuses.size() < peers_->posts().size()) {
+        rank_statuses.push_back(stance_in(peers_->posts()[rank_statuses.size()]));
+        if (rank_statuses.back().rank_state <= RankState::waiting)
           deadline = std::min(deadline, after(kGrace));
       }
-      if (peers_->round_is_over()) return stances;
+      if (peers_->round_is_over()) return rank_statuses;
       std::vector<int> fds = peers_->awaited();
       if (worker != nullptr)
         fds.insert(fds.end(), {worker->output_fd(), posted ? -1 : worker->channel_fd()});
@@ -143,41 +146,41 @@ class Supervisor {
     }
   }
 
-  std::optional<Stance> hear(Worker& worker, const Job& job, bool out_of_time) {
-    std::optional<Stance> stance = worker.hear();
+  std::optional<RankStatus> hear(Worker& worker, const Job& job, bool out_of_time) {
+    std::optional<RankStatus> rank_status = worker.hear();
     report_.enter(worker.last_word().trial.stage);
-    if (!stance && out_of_time) {
-      stance = worker.describe_silence("within the timeout of " + std::to_string(timeout_.count()) +
-                                       " s");
+    if (!rank_status && out_of_time) {
+      rank_status = worker.describe_silence("within the timeout of " +
+                                            std::to_string(timeout_.count()) + " s");
     }
-    if (!stance || stance->standing == Standing::ready) return stance;
+    if (!rank_status || rank_status->rank_state == RankState::ready) return rank_status;
     worker.read_output();
-    job.review(*stance, worker.output());
-    Trial& trial = stance->trial;
+    job.review(*rank_status, worker.output());
+    Trial& trial = rank_status->trial;
     if (pressure_ && (trial.pressure || trial.outcome == Outcome::pass)) {
       confirm_pressure(trial, *pressure_, trial.pressure.value_or(PressureState{}));
     }
-    if (stance->standing == Standing::passed && trial.outcome != Outcome::pass) {
-      stance->standing = Standing::withdrawn;
+    if (rank_status->rank_state == RankState::passed && trial.outcome != Outcome::pass) {
+      rank_status->rank_state = RankState::withdrawn;
     }
-    return stance;
+    return rank_status;
   }
 
-  static Stance stance_in(const Post& post) {
-    Stance stance{.standing = Standing::firsthand};
+  static RankStatus stance_in(const Post& post) {
+    RankStatus rank_status{.rank_state = RankState::firsthand};
     if (post.body) {
-      stance = unpack<Stance>(*post.body);
+      rank_status = unpack<RankStatus>(*post.body);
     } else {
-      stance.trial.discount("lost", "its program or its machine stopped answering");
+      rank_status.trial.discount("lost", "its program or its machine stopped answering");
     }
-    stance.rank = post.rank;
-    return stance;
+    rank_status.rank = post.rank;
+    return rank_status;
   }
 
-  static std::vector<std::string> offers_by_rank(const std::vector<Stance>& stances) {
-    std::vector<std::string> offers(stances.size());
-    for (const Stance& stance : stances)
-      offers.at(static_cast<std::size_t>(stance.rank)) = stance.offer;
+  static std::vector<std::string> offers_by_rank(const std::vector<RankStatus>& rank_statuses) {
+    std::vector<std::string> offers(rank_statuses.size());
+    for (const RankStatus& rank_status : rank_statuses)
+      offers.at(static_cast<std::size_t>(rank_status.rank)) = rank_status.offer;
     return offers;
   }
 

@@ -9,21 +9,21 @@
 #include "../harness/pacing.hpp"
 #include "../system/signals.hpp"
 #include "ports.hpp"
-#include "turn.hpp"
+#include "rank_context.hpp"
 
 namespace repro {
 
 class Worker {
  public:
-  Worker(const Seat& seat, const std::function<void(Turn&)>& test) {
+  Worker(const RankConfig& rank_config, const std::function<void(RankContext&)>& test) {
     auto [ours, theirs] = Channel::pair();
     pid_ = fork_tied("krepro-worker");
     if (pid_ == 0) {
       ours = Channel();
       pipe_.become_writer();
-      Turn turn(seat, theirs);
-      attempt(turn.trial(), [&] { test(turn); });
-      turn.end();
+      RankContext context(rank_config, theirs);
+      attempt(context.trial(), [&] { test(context); });
+      context.end();
     }
     pipe_.become_reader();
     channel_ = std::move(ours);
@@ -44,34 +44,36 @@ class Worker {
 
   int channel_fd() const { return channel_.fd(); }
   int output_fd() const { return pipe_.fd(); }
-  const Stance& last_word() const { return stance_; }
+  const RankStatus& last_word() const { return rank_status_; }
 
   /// Its stance, once it has reached a barrier, ended or died. Does not wait.
-  std::optional<Stance> hear() {
+  std::optional<RankStatus> hear() {
     while (const std::optional<std::string> message = channel_.receive()) {
-      stance_ = unpack<Stance>(*message);
-      if (stance_.standing != Standing::working) return stance_;
+      rank_status_ = unpack<RankStatus>(*message);
+      if (rank_status_.rank_state != RankState::working) return rank_status_;
     }
     if (channel_.is_open()) return std::nullopt;
     return describe_death();
   }
 
   /// Its stance, when it has run out of time.
-  Stance describe_silence(const std::string& how_long) const {
-    Stance stance = stance_;
+  RankStatus describe_silence(const std::string& how_long) const {
+    RankStatus rank_status = rank_status_;
     const bool stuck = is_stuck();
-    stance.standing = stuck ? Standing::stuck : Standing::waiting;
+    rank_status.rank_state = stuck ? RankState::stuck : RankState::waiting;
     // Slow ballast is a limit of the set-up, not a fault of the kernel under test.
-    stance.trial.outcome = stance.trial.stage == "pressure" ? Outcome::error : Outcome::hang;
-    stance.trial.detail = "no progress at stage '" + stance.trial.stage + "' " + how_long +
-                          (stuck ? "; it is stuck in the kernel, or stopped" : "");
-    if (!stuck && stance.trial.outcome == Outcome::hang && is_still_sending(rdma_bytes_sent)) {
-      stance.trial.outcome = Outcome::error;
-      stance.trial.detail = "stage '" + stance.trial.stage + "' did not end " + how_long +
-                            ", but the RDMA ports were still sending; lower the size, raise the "
-                            "timeout, or stop other traffic";
+    rank_status.trial.outcome =
+        rank_status.trial.stage == "pressure" ? Outcome::error : Outcome::hang;
+    rank_status.trial.detail = "no progress at stage '" + rank_status.trial.stage + "' " +
+                               how_long + (stuck ? "; it is stuck in the kernel, or stopped" : "");
+    if (!stuck && rank_status.trial.outcome == Outcome::hang && is_still_sending(rdma_bytes_sent)) {
+      rank_status.trial.outcome = Outcome::error;
+      rank_status.trial.detail =
+          "stage '" + rank_status.trial.stage + "' did not end " + how_long +
+          ", but the RDMA ports were still sending; lower the size, raise the "
+          "timeout, or stop other traffic";
     }
-    return stance;
+    return rank_status;
   }
 
   void release(const std::vector<std::string>& offers) const { channel_.send(pack(offers)); }
@@ -95,7 +97,7 @@ class Worker {
  private:
   static constexpr std::size_t kEnd = 256 * kKiB;
 
-  Stance describe_death() {
+  RankStatus describe_death() {
     int status = 0;
     // Its files close before it can be reaped, and the driver may take long over the rest.
     for (const Deadline deadline = after(5s); !exited_ && Clock::now() < deadline;) {
@@ -103,14 +105,14 @@ class Worker {
       if (!exited_) std::this_thread::sleep_for(1ms);
     }
     if (!exited_) return describe_silence("while it was dying");
-    Stance stance = stance_;
-    stance.standing = Standing::firsthand;
+    RankStatus rank_status = rank_status_;
+    rank_status.rank_state = RankState::firsthand;
     const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     const std::string how = describe_exit(status);
-    stance.trial.outcome = is_crash(signal) ? Outcome::crash : Outcome::error;
-    stance.trial.error = signal != 0 ? how : "";
-    stance.trial.detail = "its process ended with " + how;
-    return stance;
+    rank_status.trial.outcome = is_crash(signal) ? Outcome::crash : Outcome::error;
+    rank_status.trial.error = signal != 0 ? how : "";
+    rank_status.trial.detail = "its process ended with " + how;
+    return rank_status;
   }
 
   /// True if some thread stays in state D or T.
@@ -138,7 +140,7 @@ class Worker {
   pid_t pid_ = -1;
   bool exited_ = false;
   Channel channel_;
-  Stance stance_{.trial = {.stage = "setup"}};
+  RankStatus rank_status_{.trial = {.stage = "setup"}};
   std::string head_, tail_;
   std::size_t left_out_ = 0;
 };

@@ -268,7 +268,7 @@ TEST(EvidenceRules, EveryStatementNamesWhatTheFailingNodeRan) {
                       testing::ContainsRegex("6.17.0 on node . \\(...\\) passed all " + count)));
     EXPECT_EQ(parse_json(render_json(result, {})).at("/cells/0/observed/release"_json_pointer),
               "7.0.0");
-    for (const Post& post : write_posts(account_of(result)))
+    for (const Post& post : write_posts(report_data_of(result)))
       EXPECT_THAT(post.text, AllOf(HasSubstr("7.0.0: ibv_reg_mr"), Not(HasSubstr("6.17.0: "))))
           << post.file;
   }

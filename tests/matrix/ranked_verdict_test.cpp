@@ -84,7 +84,7 @@ TEST(RankedVerdicts, AFailureCountsOnceAndComesWithTheCausesOwnLines) {
   scene.trials(allreduce, 1).front().nccl->first_warning = "Call to <ibv>";
   const RunResult run = judge(scene.plan, {scene});
   for (const std::string& report :
-       {render_terminal(run, false), render_markdown(account_of(run))}) {
+       {render_terminal(run, false), render_markdown(report_data_of(run))}) {
     EXPECT_THAT(
         report,
         AllOf(HasSubstr("ENOMEM in 1 of 5 trials (allreduce, memory full; at stage "
@@ -93,7 +93,7 @@ TEST(RankedVerdicts, AFailureCountsOnceAndComesWithTheCausesOwnLines) {
                   "NCCL WARN Call to <ibv>\n *NVRM: of the cause\n *the other was left waiting"),
               Not(HasSubstr("of the peer")), HasSubstr("Raw RDMA is healthy")));
   }
-  EXPECT_THAT(render_markdown(account_of(run)),
+  EXPECT_THAT(render_markdown(report_data_of(run)),
               HasSubstr("./allreduce --size=1M --bandwidth-size=256M "
                         "--trials=5 --pressure=ballast --floor=8 --ranks=2"));
 }

@@ -95,7 +95,7 @@ TEST(Nightly, TestsEachNewReleaseUntilItHasAnAnswerAndNeverAgainIfItDidNotBoot) 
   const auto agenda = [&] {
     std::vector<std::string> names;
     for (const NightJob& job :
-         nights.emplace_back(Night{.jobs = draw_up_agenda(settings, published, nights)}).jobs)
+         nights.emplace_back(Night{.jobs = plan_agenda(settings, published, nights)}).jobs)
       names.push_back(job.name());
     return names;
   };

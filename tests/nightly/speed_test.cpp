@@ -81,11 +81,11 @@ TEST(NightlySpeed, ANewDriverOrNcclIsComparedWithTheNodesOwn) {
 TEST(NightlySpeed, AMatrixWithoutTheNodesAsTheyAreGetsThatRunBeforeANewDriver) {
   const Config config{"m.toml", "nodes = 'a'\nmatrix.cmdline = 'x'"};
   const Settings settings = read_settings(config, {});
-  const auto jobs = draw_up_agenda(settings, {"6.17.0-1", "580.1.1", {}, {"580.2.1"}}, {});
+  const auto jobs = plan_agenda(settings, {"6.17.0-1", "580.1.1", {}, {"580.2.1"}}, {});
   ASSERT_THAT(jobs, SizeIs(3));
   EXPECT_EQ(jobs[1].kind, JobKind::baseline);
   EXPECT_FALSE(plans_for(jobs[1], config, {}).at(0).reboots());
-  EXPECT_THAT(draw_up_agenda(settings, {"6.17.0-1", "580.1.1"}, {}), SizeIs(1));
+  EXPECT_THAT(plan_agenda(settings, {"6.17.0-1", "580.1.1"}, {}), SizeIs(1));
 }
 
 }  // namespace

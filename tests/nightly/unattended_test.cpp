@@ -120,7 +120,7 @@ TEST(Unattended, AKernelThatDidNotComeBackWaitsForTheOwnerWhoIsToldHowToRetry) {
   const Published published{"6.17.0-1", "", {"7.0.0-2"}};
   for (const Grade grade : {Grade::inconclusive, Grade::broken}) {
     Nights nights = {night_with_a_pass()};
-    const NightJob wanted = draw_up_agenda({}, published, {}).at(1);
+    const NightJob wanted = plan_agenda({}, published, {}).at(1);
     NightJob& job = nights[0].jobs.emplace_back(wanted);
     job.run = "2";
     job.results = {{"7.0.0-2", grade}};
@@ -128,12 +128,12 @@ TEST(Unattended, AKernelThatDidNotComeBackWaitsForTheOwnerWhoIsToldHowToRetry) {
     const auto says_how = HasSubstr("krepro nightly retry 7.0.0-2");
     EXPECT_THAT(news_of(nights), testing::Contains(says_how));
     EXPECT_THAT(render_night(nights[0]), says_how);
-    EXPECT_THAT(draw_up_agenda({}, published, nights), SizeIs(grade == Grade::broken ? 1 : 2));
+    EXPECT_THAT(plan_agenda({}, published, nights), SizeIs(grade == Grade::broken ? 1 : 2));
     EXPECT_THAT(allow_retry(nights[0], {"7.0.0-3", ""}), IsEmpty());
     EXPECT_THAT(error_from([&] { plans_for(wanted, config, nights); }), says_how);
 
     EXPECT_THAT(allow_retry(nights[0], {"7.0.0-2"}), SizeIs(1));
-    EXPECT_THAT(draw_up_agenda({}, published, nights), SizeIs(2));
+    EXPECT_THAT(plan_agenda({}, published, nights), SizeIs(2));
     EXPECT_THAT(plans_for(wanted, config, nights), SizeIs(1));
 
     nights.push_back(nights[0]);

@@ -21,7 +21,7 @@ std::vector<std::string> run_to_end(const Pair& pair, const std::string& axes,
   return outcomes(run_command(pair.run(pair.matrix(axes, ssh)), 1h));
 }
 
-TEST(Pair, AnIgnoredEntryIsNoEvidenceAndAPanicAtBootFails) {
+TEST(PairSoak, AnIgnoredEntryIsNoEvidenceAndAPanicAtBootFails) {
   const Pair pair(1);
   pair.at_shutdown("grub-editenv - unset next_entry");
   EXPECT_THAT(

@@ -11,7 +11,7 @@ namespace {
 
 using testing::StartsWith;
 
-TEST(Pair, RefusesBeforeChangingAnythingAndCanTestWithNoReboot) {
+TEST(PairSoak, RefusesBeforeChangingAnythingAndCanTestWithNoReboot) {
   const Pair pair(1);
   const auto refusal = [&](const std::string& axes, const std::string& ssh = "") {
     const Finished finished = run_command(pair.run(pair.matrix(axes, ssh)), 20min);

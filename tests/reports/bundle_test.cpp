@@ -195,7 +195,7 @@ TEST(Sharing, TheCommentForTheVendorNamesNoMachine) {
   plan.goal = Verification();
   plan.listed_targets = {{"bad", ""}, {"7.0.0-9", ""}, {"7.0.0-9", ""}};
   RunResult run{.header = record_of(plan).header, .cells = std::vector<CellResult>(1)};
-  run.cells[0].asked = plan.cells().at(kUsual);
+  run.cells[0].asked = plan.cells().at(kAsConfigured);
   run.verification.emplace().answer = Answer::broken;
   run.verification->reason = "zquser@zqbox restarted, and n2 and host-7 lost zqbox at 10.9.8.7";
   EXPECT_THAT(verification_comment(run),

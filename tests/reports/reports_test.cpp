@@ -15,8 +15,8 @@ RunResult regression() {
   return judge(plan, {failing_scene(plan, 0), Scene(plan, 1)});
 }
 
-std::string post(const Account& account, const std::string& file) {
-  const std::vector<Post> posts = write_posts(account);
+std::string post(const ReportData& report_data, const std::string& file) {
+  const std::vector<Post> posts = write_posts(report_data);
   return std::ranges::find(posts, file, &Post::file)->text;
 }
 
@@ -59,9 +59,9 @@ TEST(Reports, ANodesTextStaysText) {
   scene.boot.fault = {FaultKind::panic, "\x1b[2J<img src=x>|[a](b)\n# `c` _d_"};
   const RunResult run = judge(plan, {scene});
   EXPECT_THAT(render_terminal(run, false), Not(HasSubstr("\x1b")));
-  EXPECT_THAT(render_markdown(account_of(run)),
+  EXPECT_THAT(render_markdown(report_data_of(run)),
               HasSubstr(R"(\[2J\<img src=x\>\|\[a\](b) \# \`c\` \_d\_)"));
-  EXPECT_THAT(render_html(account_of(run)),
+  EXPECT_THAT(render_html(report_data_of(run)),
               AllOf(HasSubstr("&lt;img src=x&gt;"), Not(HasSubstr("<img"))));
   EXPECT_EQ(to_markdown({Code{{"a ``` b"}}}), "``````text\na ``` b\n``````\n");
   EXPECT_EQ(escape_markdown("ibv_reg_mr_iova2"), "ibv_reg_mr_iova2");
@@ -90,13 +90,13 @@ TEST(Summary, NamesTheNewestGoodAndTheOldestBadKernelInWhateverOrderTheyRan) {
         cell.kernel;
   }
   const RunResult run = judge(plan, scenes);
-  EXPECT_THAT(to_plain_text({account_of(run).summary}),
+  EXPECT_THAT(to_plain_text({report_data_of(run).summary}),
               AllOf(HasSubstr("Last good tested: 6.17.0-1032: 0 of 3"),
                     HasSubstr("First bad tested: 7.0.0-1019: "),
                     HasSubstr("With memory free, all 3 trials"),
                     HasSubstr("Ruled out: a memlock limit"), Not(HasSubstr("ib_write_bw")),
                     HasSubstr("Workaround: Boot that kernel with kho=off.")));
-  EXPECT_THAT(advise_destination(account_of(run)), HasSubstr("The kernel decides it"));
+  EXPECT_THAT(advise_destination(report_data_of(run)), HasSubstr("The kernel decides it"));
 }
 
 TEST(Summary, ClaimsNoRegressionWorkaroundOrControlThatDidNotRun) {
@@ -104,26 +104,26 @@ TEST(Summary, ClaimsNoRegressionWorkaroundOrControlThatDidNotRun) {
   Scene scene = failing_scene(plan, 0);
   scene.under_pressure(BufferKind::plain).trials.assign(3, Scene::enomem());
   const RunResult run = judge(plan, {scene});
-  EXPECT_THAT(to_plain_text({account_of(run).summary}),
+  EXPECT_THAT(to_plain_text({report_data_of(run).summary}),
               AllOf(HasSubstr("does not show a regression"), HasSubstr("None passed"),
                     Not(HasSubstr("memlock"))));
-  EXPECT_THAT(post(account_of(run), "launchpad.txt"), Not(HasSubstr("regression-update")));
+  EXPECT_THAT(post(report_data_of(run), "launchpad.txt"), Not(HasSubstr("regression-update")));
 }
 
 TEST(Posts, FillEachBoxInOrderAndLeaveWhatWasNotTestedToTheUser) {
   const RunResult run = regression();
-  const Account account = account_of(run);
-  EXPECT_THAT(post(account, "open-gpu-kernel-modules.txt"),
+  const ReportData report_data = report_data_of(run);
+  EXPECT_THAT(post(report_data, "open-gpu-kernel-modules.txt"),
               AllOf(HasSubstr("proprietary driver =====\n[FILL IN: only you"),
                     HasSubstr("Bug Incidence =====\nAlways\n"),
                     HasSubstr("No other driver was tried"), HasSubstr("not on a DGX Spark")));
-  EXPECT_THAT(post(account, "nccl.txt"),
+  EXPECT_THAT(post(report_data, "nccl.txt"),
               AllOf(HasSubstr("Title =====\n[Issue]: 7.0.0: ibv_reg_mr_iova2 fails"),
                     HasSubstr("NCCL Version =====\n[FILL IN")));
-  EXPECT_THAT(post(account, "launchpad.txt"),
+  EXPECT_THAT(post(report_data, "launchpad.txt"),
               AllOf(HasSubstr("[ Test RunPlan ]"), Not(HasSubstr("```")), Not(HasSubstr("**"))));
   const RunResult passed = judge(small_plan(), {Scene(small_plan())});
-  EXPECT_THAT(write_posts(account_of(passed)), IsEmpty());
+  EXPECT_THAT(write_posts(report_data_of(passed)), IsEmpty());
 }
 
 TEST(Posts, StayWithinEachTrackersLimitsHoweverMuchThereIs) {
@@ -134,13 +134,13 @@ TEST(Posts, StayWithinEachTrackersLimitsHoweverMuchThereIs) {
       .trials[0]
       .kernel_log.assign(500, {{}, std::string(5000, 'x')});
   const RunResult run = judge(plan, std::vector<Scene>(200, scene));
-  const Account account = account_of(run);
-  EXPECT_THAT(post(account, "forum.txt"),
+  const ReportData report_data = report_data_of(run);
+  EXPECT_THAT(post(report_data, "forum.txt"),
               AllOf(SizeIs(testing::Le(32'000)), HasSubstr("The rest is in the bundle"),
                     HasSubstr("Title =====\n" + std::string(27, 'r') + "... ibv")));
-  EXPECT_THAT(post(account, "launchpad.txt"), SizeIs(testing::Le(50'000)));
-  EXPECT_THAT(post(account, "nccl.txt"), SizeIs(testing::Le(65'536)));
-  EXPECT_THAT(post(account, "open-gpu-kernel-modules.txt"), SizeIs(testing::Le(65'536)));
+  EXPECT_THAT(post(report_data, "launchpad.txt"), SizeIs(testing::Le(50'000)));
+  EXPECT_THAT(post(report_data, "nccl.txt"), SizeIs(testing::Le(65'536)));
+  EXPECT_THAT(post(report_data, "open-gpu-kernel-modules.txt"), SizeIs(testing::Le(65'536)));
 }
 
 }  // namespace

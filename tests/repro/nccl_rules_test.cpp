@@ -176,15 +176,15 @@ TEST(NcclLog, OnlyChannelsAndCountersTogetherProveRdma) {
   EXPECT_THAT(doubt("a:1:2 [0] NCCL INFO Using network IB\n", 1000), HasSubstr("no channel"));
 }
 
-Stance explained(const std::string& warning, std::optional<rlim_t> memlock = {},
-                 Outcome outcome = Outcome::fail) {
-  Stance stance{
-      .standing = Standing::firsthand,
+RankStatus explained(const std::string& warning, std::optional<rlim_t> memlock = {},
+                     Outcome outcome = Outcome::fail) {
+  RankStatus rank_status{
+      .rank_state = RankState::firsthand,
       .trial = {.outcome = outcome, .error = outcome == Outcome::fail ? "ncclSystemError" : ""}};
   explain_failure(
-      stance, NcclLog("\n[2026-01-01 00:00:00] a:1:2 [0] x.cc:9 (f) NCCL WARN " + warning + '\n'),
-      memlock);
-  return stance;
+      rank_status,
+      NcclLog("\n[2026-01-01 00:00:00] a:1:2 [0] x.cc:9 (f) NCCL WARN " + warning + '\n'), memlock);
+  return rank_status;
 }
 
 TEST(NcclLog, NamesTheVerbThatFailedUnlessMemlockMayBeWhy) {
@@ -202,14 +202,14 @@ TEST(NcclLog, TellsAPeersFaultAndTheSetUpsFromThisRanks) {
        {"Call to ibv_modify_qp failed with 110 Connection timed out, on dev f0:1",
         "NET/IB: Got completion from peer 10.0.0.2<4> with status=12 opcode=0",
         "socketProgressOpt: Call to recv from 10.0.0.2<4> failed : Broken pipe"}) {
-    EXPECT_EQ(explained(warning).standing, Standing::secondhand) << warning;
+    EXPECT_EQ(explained(warning).rank_state, RankState::secondhand) << warning;
   }
   for (const char* warning :
        {"Failed to initialize any NET plugin", "Error: network IB not found.",
         "Call to ibv_modify_qp failed with 61 No data available, on dev f0:1"}) {
     EXPECT_EQ(explained(warning).trial.outcome, Outcome::error) << warning;
   }
-  EXPECT_EQ(explained("Cuda failure 2 'out of memory'").standing, Standing::firsthand);
+  EXPECT_EQ(explained("Cuda failure 2 'out of memory'").rank_state, RankState::firsthand);
 }
 
 TEST(NcclLog, AWarningThatNcclCarriesOnFromExplainsNothing) {
@@ -221,12 +221,13 @@ TEST(NcclLog, AWarningThatNcclCarriesOnFromExplainsNothing) {
     const std::string then = first + "NCCL WARN ";
     EXPECT_EQ(explained(then + enomem).trial.error, "ENOMEM");
     EXPECT_EQ(explained(then + enomem, 8 * kMiB).trial.stage, "memlock");
-    EXPECT_EQ(explained(then + "Connection closed by remote peer").standing, Standing::secondhand);
+    EXPECT_EQ(explained(then + "Connection closed by remote peer").rank_state,
+              RankState::secondhand);
     EXPECT_EQ(explained(first, {}, Outcome::hang).trial.outcome, Outcome::hang);
   }
-  Stance stance{.trial = {.nccl = NcclUse()}};
-  review_nccl(stance, "NCCL WARN " + harmless + "NCCL WARN " + enomem, 0);
-  EXPECT_EQ(stance.trial.nccl.value().first_warning, enomem);
+  RankStatus rank_status{.trial = {.nccl = NcclUse()}};
+  review_nccl(rank_status, "NCCL WARN " + harmless + "NCCL WARN " + enomem, 0);
+  EXPECT_EQ(rank_status.trial.nccl.value().first_warning, enomem);
 }
 
 TEST(NcclLog, APluginsRefusalWithNoErrnoIsStillThisRanksOrMemlocks) {
@@ -234,7 +235,7 @@ TEST(NcclLog, APluginsRefusalWithNoErrnoIsStillThisRanksOrMemlocks) {
     const std::string log =
         "Call to " + verb + " failed\nNCCL WARN Connection closed by remote peer";
     EXPECT_EQ(explained(log).trial.call, verb);
-    EXPECT_EQ(explained(log).standing, Standing::firsthand);
+    EXPECT_EQ(explained(log).rank_state, RankState::firsthand);
     EXPECT_EQ(explained(log, 8 * kMiB).trial.stage, "memlock");
   }
 }

@@ -3,7 +3,7 @@
 
 #include "planners/runs/run_plan.hpp"
 #include "planners/runs/run_result.hpp"
-#include "reports/bundle/account.hpp"
+#include "reports/bundle/report_data.hpp"
 
 namespace krepro {
 
@@ -128,7 +128,7 @@ inline RunResult judge(const RunPlan& plan, const std::vector<Scene>& scenes) {
 }
 
 /// Of a run that has no files.
-inline Account account_of(const RunResult& run) {
+inline ReportData report_data_of(const RunResult& run) {
   static const RunRecord kNoVisits;
   return {kNoVisits, run, {"/nonexistent"}};
 }

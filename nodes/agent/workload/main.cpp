@@ -56,8 +56,8 @@ class Watcher {
   std::string line_;
 };
 
-void set_environment(Turn& turn, const Place& place, const Workload& workload) {
-  const int port = turn.exchange(turn.rank() == 0 ? free_port() : 0).front();
+void set_environment(RankContext& context, const Place& place, const Workload& workload) {
+  const int port = context.exchange(context.rank() == 0 ? free_port() : 0).front();
   const std::string rank = std::to_string(place.rank);
   const std::map<std::string, std::string> variables = {{"RANK", rank},
                                                         {"NODE_RANK", rank},
@@ -71,7 +71,7 @@ void set_environment(Turn& turn, const Place& place, const Workload& workload) {
 
   // Preloaded, since PyTorch finds its own copy ahead of LD_LIBRARY_PATH.
   const Nccl nccl(find_nccl(workload.nccl));
-  NcclUse& use = turn.trial().nccl.emplace();
+  NcclUse& use = context.trial().nccl.emplace();
   use.version = nccl.version();
   use.library = nccl.path();
   if (use.library.find_first_of(" :") != std::string::npos) {
@@ -84,22 +84,22 @@ void set_environment(Turn& turn, const Place& place, const Workload& workload) {
 }
 
 /// As `git bisect run` does, but a typo (126, 127) or a dropped connection (255) accuses no kernel.
-void judge_exit(Turn& turn, int status, const std::string& last_words) {
+void judge_exit(RankContext& context, int status, const std::string& last_words) {
   const int code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   if (code == 0) return;
   const int signal = code > 128 && code - 128 < NSIG ? code - 128 : 0;
   const std::string how = signal != 0 ? signal_name(signal) : "exit code " + std::to_string(code);
-  if (is_crash(signal)) turn.fail("the command", how, last_words, Outcome::crash);
-  if (code < kExitCouldNotRun) turn.fail("the command", how, last_words);
+  if (is_crash(signal)) context.fail("the command", how, last_words, Outcome::crash);
+  if (code < kExitCouldNotRun) context.fail("the command", how, last_words);
   throw NotRun(Outcome::error, "command",
                "the command ended with " + how + (last_words.empty() ? "" : ": ") + last_words);
 }
 
-void run_workload(Turn& turn, const Place& place, const Workload& workload) {
-  set_environment(turn, place, workload);
-  turn.apply_pressure();
-  turn.enter("command");
-  turn.note_counters();
+void run_workload(RankContext& context, const Place& place, const Workload& workload) {
+  set_environment(context, place, workload);
+  context.apply_pressure();
+  context.enter("command");
+  context.note_counters();
   Program program({"sh", "-c", workload.command});
   Watcher watcher(workload);
   // After the failure pattern, a moment for the rest of the trace: a broken job may never exit.
@@ -112,11 +112,11 @@ void run_workload(Turn& turn, const Place& place, const Workload& workload) {
     if (watcher.failure) deadline = std::min(deadline, after(1s));
   }
   watcher.take("\n");
-  if (watcher.failure) turn.fail("the command", "its failure pattern", *watcher.failure);
-  judge_exit(turn, program.status().value(), watcher.last_words);
-  turn.trial().measured = watcher.measured;
+  if (watcher.failure) context.fail("the command", "its failure pattern", *watcher.failure);
+  judge_exit(context, program.status().value(), watcher.last_words);
+  context.trial().measured = watcher.measured;
   // A pipeline exits as its last command does, so the figure may be the only sign that it ran.
-  if (workload.measure && std::ranges::max(turn.exchange(watcher.measured ? 1 : 0)) == 0) {
+  if (workload.measure && std::ranges::max(context.exchange(watcher.measured ? 1 : 0)) == 0) {
     throw NotRun(Outcome::error, "measure",
                  "no line matched its measure pattern, so check the command and the pattern; " +
                      (watcher.last_words.empty() ? "it printed nothing"
@@ -142,7 +142,7 @@ int run(int argc, char** argv) {
   if (workload.command.empty()) refuse_usage(argv[0], "give --command");
   Supervisor supervisor(options, workload.measure ? "a measured command" : "a command", "");
   supervisor.run_batch(
-      {"custom", [&](Turn& turn) { run_workload(turn, options.place, workload); }});
+      {"custom", [&](RankContext& context) { run_workload(context, options.place, workload); }});
   return supervisor.finish();
 }
 

@@ -21,7 +21,7 @@ constexpr const char* kSessionFolder = "/var/lib/krepro/session";
 constexpr const char* kLeaseFile = "/run/krepro-lease";
 
 /// On which a run holds a node.
-struct Terms {
+struct SessionConfig {
   std::string run{};
   std::string user{};
   std::vector<std::string> nodes{};
@@ -30,25 +30,26 @@ struct Terms {
   std::vector<std::string> resume{};     ///< started after each boot, on the controller's own node
   std::size_t most_resumes = 0;
 };
-BOOST_DESCRIBE_STRUCT(Terms, (), (run, user, nodes, deadline_s, after, resume, most_resumes))
+BOOST_DESCRIBE_STRUCT(SessionConfig, (),
+                      (run, user, nodes, deadline_s, after, resume, most_resumes))
 
 /// A kernel and a driver. Empty means the node's own.
-struct Wanted {
+struct BootRequest {
   std::string release{};
   std::string driver{};
   std::vector<std::string>
       debs{};  ///< on the node; one of them is the kernel, in place of `release`
   std::vector<std::string> sha256s{};  ///< of each of them, as the plan showed it
 };
-BOOST_DESCRIBE_STRUCT(Wanted, (), (release, driver, debs, sha256s))
+BOOST_DESCRIBE_STRUCT(BootRequest, (), (release, driver, debs, sha256s))
 
-struct Hazard {
+struct Blocker {
   std::string cause, remedy;
 };
-BOOST_DESCRIBE_STRUCT(Hazard, (), (cause, remedy))
-using Hazards = std::vector<Hazard>;
+BOOST_DESCRIBE_STRUCT(Blocker, (), (cause, remedy))
+using Blockers = std::vector<Blocker>;
 
-/// Answered with a Position.
+/// Answered with a BootState.
 struct LookRequest {
   static constexpr const char* kTag = "look";
   bool settle = false;  ///< in a trial boot, first wait for the driver and the RDMA ports
@@ -58,23 +59,23 @@ BOOST_DESCRIBE_STRUCT(LookRequest, (), (settle))
 /// Answered with a Survey. It changes nothing.
 struct SurveyRequest {
   static constexpr const char* kTag = "survey";
-  std::vector<Wanted> wanted;
+  std::vector<BootRequest> wanted;
   std::string address;  ///< by which the controller reaches the node
 };
 BOOST_DESCRIBE_STRUCT(SurveyRequest, (), (wanted, address))
 
-/// This and the rest are answered with a Position. It takes the node, and pins its home.
+/// This and the rest are answered with a BootState. It takes the node, and pins its home.
 struct BeginRequest {
   static constexpr const char* kTag = "begin";
-  Terms terms;
+  SessionConfig terms;
 };
 BOOST_DESCRIBE_STRUCT(BeginRequest, (), (terms))
 
 /// Installs what is wanted, and makes it the next boot, once.
 struct ArmRequest {
   static constexpr const char* kTag = "arm";
-  Terms terms;
-  Wanted wanted;
+  SessionConfig terms;
+  BootRequest wanted;
   std::string cmdline;  ///< a CmdlineEdit
   std::string token;
 };
@@ -143,40 +144,40 @@ BOOST_DESCRIBE_STRUCT(Attempt, (),
 std::string combination_name(const std::string& release, const std::string& cmdline,
                              const std::string& driver, const std::string& home_driver);
 
-struct Position {
+struct BootState {
   static constexpr const char* kTag = "position";
   std::string boot_id, release, driver;
   std::string token;                ///< of this boot; empty unless it is a trial
   std::vector<std::string> proven;  ///< combinations that have booted here
-  std::optional<Terms> held;
+  std::optional<SessionConfig> held;
   Attempt attempt;
   bool returning = false;
   std::string trouble;  ///< why it could not finish returning, or restart the user's workload
   std::string home_release{}, home_driver{};  ///< while it is held
 };
-BOOST_DESCRIBE_STRUCT(Position, (),
+BOOST_DESCRIBE_STRUCT(BootState, (),
                       (boot_id, release, driver, token, proven, held, attempt, returning, trouble,
                        home_release, home_driver))
 
-/// What it would take to boot one Wanted.
-struct Prospect {
+/// What it would take to boot one BootRequest.
+struct InstallPlan {
   std::string release{};
   std::string missing{};  ///< why this kernel and this driver cannot exist together
-  Hazards hazards{};
+  Blockers blockers{};
   std::vector<std::string> changes{};  ///< "+name=version" or "-name"
   bool home_loses_gpu = false;
 };
-BOOST_DESCRIBE_STRUCT(Prospect, (), (release, missing, hazards, changes, home_loses_gpu))
+BOOST_DESCRIBE_STRUCT(InstallPlan, (), (release, missing, blockers, changes, home_loses_gpu))
 
 struct Survey {
   static constexpr const char* kTag = "survey";
   std::string release, driver;  ///< home's
   std::vector<std::string> proven;
-  Hazards hazards;
-  std::vector<Prospect> prospects;
+  Blockers blockers;
+  std::vector<InstallPlan> install_plans;
   bool has_watchdog = false;
 };
-BOOST_DESCRIBE_STRUCT(Survey, (), (release, driver, proven, hazards, prospects, has_watchdog))
+BOOST_DESCRIBE_STRUCT(Survey, (), (release, driver, proven, blockers, install_plans, has_watchdog))
 
 /// A node keeps these as its undo, so member names are a format.
 struct HoldChange {
@@ -194,13 +195,13 @@ BOOST_DESCRIBE_STRUCT(HoldChange, (),
 
 struct HoldPlan {
   static constexpr const char* kTag = "holds";
-  Hazards hazards{};
+  Blockers blockers{};
   HoldChange change{};
   bool changes_anything = false;
   std::string arguments{};  ///< with which the node boots
   std::vector<std::string> cautions{};
 };
-BOOST_DESCRIBE_STRUCT(HoldPlan, (), (hazards, change, changes_anything, arguments, cautions))
+BOOST_DESCRIBE_STRUCT(HoldPlan, (), (blockers, change, changes_anything, arguments, cautions))
 
 struct HelperError {
   static constexpr const char* kTag = "error";
@@ -208,7 +209,7 @@ struct HelperError {
 };
 BOOST_DESCRIBE_STRUCT(HelperError, (), (message))
 
-using HelperReply = std::variant<Position, Survey, BugReport, HoldPlan, HelperError>;
+using HelperReply = std::variant<BootState, Survey, BugReport, HoldPlan, HelperError>;
 
 /// Each carries krepro's version, and the parsers throw if it is not ours.
 std::string to_line(const HelperRequest& request);

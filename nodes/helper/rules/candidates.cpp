@@ -188,9 +188,9 @@ bool belongs_to_driver(const std::string& package) {
          package.starts_with("linux-signatures-nvidia-");
 }
 
-Hazards judge_changes(const Home& home, const std::string& release, bool switches_driver,
-                      const Changes& changes) {
-  Hazards hazards;
+Blockers judge_changes(const Home& home, const std::string& release, bool switches_driver,
+                       const Changes& changes) {
+  Blockers blockers;
   const auto is_homes = [&](const std::string& name) {
     return !belongs_to_driver(name) &&
            (name.ends_with('-' + home.release) || name.ends_with(home.release + "-unsigned"));
@@ -198,25 +198,25 @@ Hazards judge_changes(const Home& home, const std::string& release, bool switche
   for (const auto& [name, version] : changes.installed) {
     const bool replaces = has(home, name);
     if (is_homes(name)) {
-      hazards.push_back({name + " would overwrite the files of the running kernel",
-                         "Build the candidate with another release"});
+      blockers.push_back({name + " would overwrite the files of the running kernel",
+                          "Build the candidate with another release"});
     } else if (name.starts_with("linux-image-") && !contains(name, release)) {
-      hazards.push_back({"apt would also install " + name,
-                         "Check apt's pins, and that the driver has prebuilt modules"});
+      blockers.push_back({"apt would also install " + name,
+                          "Check apt's pins, and that the driver has prebuilt modules"});
     } else if (replaces && !switches_driver &&
                (home.packages.at(name).held || contains(name, "nvidia-kernel-common"))) {
-      hazards.push_back({fmt::format("{} would change {}", release, name),
-                         "Name the driver that it needs under 'driver'"});
+      blockers.push_back({fmt::format("{} would change {}", release, name),
+                          "Name the driver that it needs under 'driver'"});
     }
   }
   for (const std::string& name : changes.removed) {
     const bool is_the_vendors =
         contains(name, "nvidia") || contains(name, "dgx") || contains(name, "cuda");
     if (switches_driver && is_the_vendors && !is_homes(name)) continue;
-    hazards.push_back(
+    blockers.push_back(
         {"apt would remove " + name, "Find the conflict with apt-get --simulate install"});
   }
-  return hazards;
+  return blockers;
 }
 
 }  // namespace krepro

@@ -42,8 +42,8 @@ Recipe choose_packages(const Home& home, const std::string& release, const std::
                        const Offers& offers, bool has_image);
 
 /// What is unsafe in apt's answer to a recipe.
-Hazards judge_changes(const Home& home, const std::string& release, bool switches_driver,
-                      const Changes& changes);
+Blockers judge_changes(const Home& home, const std::string& release, bool switches_driver,
+                       const Changes& changes);
 
 /// False for a kernel's own image, modules and headers.
 bool belongs_to_driver(const std::string& package);

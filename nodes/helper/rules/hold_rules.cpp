@@ -54,34 +54,34 @@ bool has_module(const Packages& packages, const std::string& release) {
 }
 
 void judge_kernels(const Home& home, const Verified& verified, const Packages& after,
-                   Hazards& hazards) {
+                   Blockers& blockers) {
   const auto before = images_in(home.packages);
   const auto images = images_in(after);
   for (const auto& [release, version] : images) {
     if (release == verified.release) continue;
     if (!before.contains(release)) {
-      hazards.push_back(
+      blockers.push_back(
           {"apt would install " + release + ", which was not verified", "Verify that one"});
     } else if (is_older_version(verified.release, release)) {
-      hazards.push_back({release + " is installed, and would boot in place of " + verified.release,
-                         "Verify it, or remove it"});
+      blockers.push_back({release + " is installed, and would boot in place of " + verified.release,
+                          "Verify it, or remove it"});
     }
   }
   const auto image = images.find(verified.release);
   if (image == images.end()) {
-    hazards.push_back({"apt would not install " + verified.release,
-                       "See why with apt-cache policy; an update may be phased, or pinned"});
+    blockers.push_back({"apt would not install " + verified.release,
+                        "See why with apt-cache policy; an update may be phased, or pinned"});
   } else if (const auto& build = verified.package_version;
              build && image->second != *build &&
              // The same build, signed again.
              !image->second.starts_with(*build + '+')) {
-    hazards.push_back({fmt::format("apt would have {} at {}, and the one verified was '{}'",
-                                   verified.release, image->second, *build),
-                       "Verify that build"});
+    blockers.push_back({fmt::format("apt would have {} at {}, and the one verified was '{}'",
+                                    verified.release, image->second, *build),
+                        "Verify that build"});
   }
   if (before.contains(home.release) && !images.contains(home.release))
-    hazards.push_back({"apt would remove " + home.release + ", which is to stay as a fallback",
-                       "Find the conflict with apt-get --simulate dist-upgrade"});
+    blockers.push_back({"apt would remove " + home.release + ", which is to stay as a fallback",
+                        "Find the conflict with apt-get --simulate dist-upgrade"});
 }
 
 constexpr const char* kLifted = "# lifted by krepro: ";
@@ -131,21 +131,22 @@ void judge_upgrade(const Home& home, const Verified& verified, const Changes& ch
     after.erase(name);
     if (std::ranges::any_of(verified.mitigation_packages,
                             [&](const std::string& part) { return contains(name, part); }))
-      plan.hazards.push_back({"apt would remove " + name + ", and the mitigation with it",
-                              "Put the argument in a drop-in of your own, and hold that package"});
+      plan.blockers.push_back({"apt would remove " + name + ", and the mitigation with it",
+                               "Put the argument in a drop-in of your own, and hold that package"});
   }
-  judge_kernels(home, verified, after, plan.hazards);
+  judge_kernels(home, verified, after, plan.blockers);
   const std::string driver =
       packaged_driver(home.packages).empty() ? home.driver : packaged_driver(after);
   if (driver != verified.driver) {
-    plan.hazards.push_back({fmt::format("apt would have driver '{}', and the verification has '{}'",
-                                        driver, verified.driver),
-                            "Verify it with --driver " + driver});
+    plan.blockers.push_back(
+        {fmt::format("apt would have driver '{}', and the verification has '{}'", driver,
+                     verified.driver),
+         "Verify it with --driver " + driver});
   }
   if (!has_module(home.packages, home.release)) return;
   if (images_in(after).contains(verified.release) && !has_module(after, verified.release))
-    plan.hazards.push_back({"apt would install no NVIDIA module for " + verified.release,
-                            "Wait for it to be published, or install the modules' metapackage"});
+    plan.blockers.push_back({"apt would install no NVIDIA module for " + verified.release,
+                             "Wait for it to be published, or install the modules' metapackage"});
   if (!has_module(after, home.release))
     plan.cautions.push_back("the fallback, " + home.release + ", will have no NVIDIA module");
 }

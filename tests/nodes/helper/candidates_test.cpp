@@ -74,9 +74,9 @@ TEST(Candidates, AnotherBranchTakesNoMetapackageAndMayLeaveHomeWithoutAGpu) {
 
 TEST(Candidates, AptMayNotTouchHomeOrTheHoldsOrBringAnotherKernel) {
   const auto objection = [](const char* simulation, bool switches_driver) {
-    const Hazards hazards =
+    const Blockers blockers =
         judge_changes(kHome, "7.0.0-2-nvidia", switches_driver, parse_simulation(simulation));
-    return hazards.empty() ? "" : hazards.front().cause;
+    return blockers.empty() ? "" : blockers.front().cause;
   };
   EXPECT_EQ(
       objection("Inst linux-image-7.0.0-2-nvidia (2 a [arm64])\nRemv nvidia-driver-580-open [1]",

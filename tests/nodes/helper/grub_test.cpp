@@ -30,11 +30,11 @@ TEST(Grub, ReadsThatKernelsOwnEntryAsTheKernelWouldSeeIt) {
 }
 
 TEST(Grub, RefusesAnEntryThatItCannotFollow) {
+  const char* const either =
+      "if [ a ]; then\nlinux /boot/vmlinuz-7.0.0-1 a\nelse\nlinux /boot/vmlinuz-7.0.0-1 b\nfi\n";
   for (const char* loaders :
        {"linux /boot/vmlinuz-7.0.0-1 root=$disk\n", "linux /boot/vmlinuz-7.0.0-1 'a\nb'\n",
-        "linux /boot/vmlinuz-7.0.0-1 a;b\n", "linux /boot/vmlinuz-7.0.0-1 a>b\n",
-        "if [ a ]; then\nlinux /boot/vmlinuz-7.0.0-1 a\nelse\nlinux /boot/vmlinuz-7.0.0-1 "
-        "b\nfi\n"}) {
+        "linux /boot/vmlinuz-7.0.0-1 a;b\n", "linux /boot/vmlinuz-7.0.0-1 a>b\n", either}) {
     EXPECT_THAT(error_from([&] { find_entry(menu_with(loaders), "7.0.0-1"); }),
                 HasSubstr("cannot follow"));
   }

@@ -46,7 +46,7 @@ TEST(Holds, TheUpgradeMustBeExactlyWhatWasVerified) {
     HoldPlan plan;
     judge_upgrade(home, {"7.0.0-2-nvidia", "2", "580.1.02", {"kho"}}, changes, plan);
     std::string text;
-    for (const Hazard& hazard : plan.hazards) text += hazard.cause;
+    for (const Blocker& blocker : plan.blockers) text += blocker.cause;
     return text;
   };
   const auto installing = [&](const char* name, const char* version) {

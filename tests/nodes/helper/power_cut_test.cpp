@@ -4,20 +4,20 @@
 namespace krepro {
 namespace {
 
-const Terms kRun{.run = "a-run", .deadline_s = 30s, .after = "start the workload"};
+const SessionConfig kRun{.run = "a-run", .deadline_s = 30s, .after = "start the workload"};
 
 void boot_trial(SimulatedNode& node, const std::string& driver) {
   node.ask(ArmRequest{kRun, {SimulatedNode::kNewer, driver}, "kho=off", driver});
   node.ask(RebootRequest{});
   node.reboot_if_asked();
-  const auto at = std::get<Position>(node.ask(LookRequest{true}));
+  const auto at = std::get<BootState>(node.ask(LookRequest{true}));
   EXPECT_EQ(at.release, SimulatedNode::kNewer);
   EXPECT_EQ(at.driver, driver);
   EXPECT_EQ(at.token, driver);
 }
 
 void send_home(SimulatedNode& node) {
-  for (int round = 0; round < 4 && std::get<Position>(node.ask(ReturnRequest{})).held; ++round) {
+  for (int round = 0; round < 4 && std::get<BootState>(node.ask(ReturnRequest{})).held; ++round) {
     node.ask(RebootRequest{});
     node.reboot_if_asked();
   }

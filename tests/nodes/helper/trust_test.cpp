@@ -13,8 +13,8 @@ TEST(HelperTrust, OnlyTheBytesThatWereHashedAreInstalled) {
   const TempDir dir;
   const Machine machine(Root(dir.path()), System::real());
   const fs::path deb = dir.write("linux-modules.deb", "planned");
-  const Wanted wanted{"", "", {deb}, {sha256_of("planned")}};
-  const Wanted checked = copy_and_check_debs(machine, wanted, dir / "root");
+  const BootRequest wanted{"", "", {deb}, {sha256_of("planned")}};
+  const BootRequest checked = copy_and_check_debs(machine, wanted, dir / "root");
   dir.write("linux-modules.deb", "swapped");
   EXPECT_EQ(read_file(checked.debs.at(0)), "planned");
   EXPECT_THAT(error_from([&] { copy_and_check_debs(machine, wanted, dir / "root"); }),

@@ -70,7 +70,7 @@ TEST_F(Lab, ModulesComeAfterWhatTheyDependOn) {
     const fs::path source = dir.write(
         "m/kernel/a/" + name + ".s",
         fmt::format(".section __ksymtab_strings\n.asciz \"{}\"\n.data\n.quad {}\n", name, needs));
-    const fs::path module = fs::path(source).replace_extension(".ko");
+    fs::path module = fs::path(source).replace_extension(".ko");
     EXPECT_TRUE(run_command({{"as", source, "-o", module}}, 1min).succeeded());
     return module;
   };

@@ -9,7 +9,7 @@
 namespace krepro {
 namespace {
 
-using World = std::function<void(const Probe&, Scene&)>;
+using World = std::function<void(const Candidate&, Scene&)>;
 
 void fail(Scene& scene, Trial trial = Scene::enomem()) {
   scene.set(BufferKind::held, {std::move(trial)});
@@ -22,7 +22,7 @@ RunRecord play_search(const RunPlan& plan, const World& world) {
   while (const auto intent = planner->next_intent(record.history, 0)) {
     record.history.apply(*intent);
     if (const auto* boot = std::get_if<BootStep>(&intent->step)) {
-      const Probe& probe = boot->probe.value();
+      const Candidate& probe = boot->probe.value();
       scene.emplace(plan).node().identity.cmdline.value = probe.cmdline;
       scene->node().identity.driver.value =
           probe.driver.empty() ? std::nullopt : std::optional(probe.driver);
@@ -51,7 +51,7 @@ RunPlan kernel_search(Search search = kPriced) {
 std::string sentence_of(const RunRecord& record) { return headline(judge_run(record)).sentence; }
 
 TEST(SearchPlanner, OtherFailuresFailedBootsAndWrongKernelsAreNoEvidence) {
-  const RunRecord record = play_search(kernel_search(), [](const Probe& probe, Scene& scene) {
+  const RunRecord record = play_search(kernel_search(), [](const Candidate& probe, Scene& scene) {
     if (probe.kernel == "a") scene.node().identity.release.value = "another";
     if (probe.kernel == "b") scene.boot = {.fault = NodeFault{FaultKind::panic, "no root"}};
     if (probe.kernel == "c")
@@ -67,7 +67,7 @@ TEST(SearchPlanner, OtherFailuresFailedBootsAndWrongKernelsAreNoEvidence) {
 }
 
 TEST(SearchPlanner, APassThatNeverReachedItsPressureClearsNothing) {
-  const RunRecord record = play_search(kernel_search(), [](const Probe& probe, Scene& scene) {
+  const RunRecord record = play_search(kernel_search(), [](const Candidate& probe, Scene& scene) {
     if (probe.kernel == "f") return fail(scene);
     scene.node().exposures["kho"].state = FeatureState::on;
   });
@@ -76,7 +76,7 @@ TEST(SearchPlanner, APassThatNeverReachedItsPressureClearsNothing) {
 
 TEST(SearchPlanner, StopsAtItsBudgetWithTheRangeSoFarAndLearnsWhatABootCosts) {
   const RunRecord record =
-      play_search(kernel_search({.budget_s = 500s}), [](const Probe& probe, Scene& scene) {
+      play_search(kernel_search({.budget_s = 500s}), [](const Candidate& probe, Scene& scene) {
         scene.boot.took_ms = 300s;
         if (probe.kernel >= "c") fail(scene);
       });
@@ -106,7 +106,7 @@ RunRecord ask_why(const BootTarget& bad, const std::string& more, const World& w
 
 TEST(SearchWhy, FindsTheAxisAndThenTheFewestArguments) {
   const RunRecord record =
-      ask_why({"other", "a=2 b c=3 d e"}, "", [](const Probe& probe, Scene& scene) {
+      ask_why({"other", "a=2 b c=3 d e"}, "", [](const Candidate& probe, Scene& scene) {
         if (contains(probe.cmdline, "a=2") && contains(probe.cmdline, "d")) fail(scene);
       });
   EXPECT_THAT(sentence_of(record), testing::StartsWith("a=2 with d flips the result"));
@@ -116,7 +116,7 @@ TEST(SearchWhy, FindsTheAxisAndThenTheFewestArguments) {
 TEST(SearchWhy, AnOptionThatHasABootArgumentNeedsNoBuild) {
   const RunRecord record =
       ask_why({"other", "a=1"}, "CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT=y\nCONFIG_ZSWAP_DEFAULT_ON=y",
-              [](const Probe& probe, Scene& scene) {
+              [](const Candidate& probe, Scene& scene) {
                 if (probe.kernel == "other" && !contains(probe.cmdline, "kho=off")) fail(scene);
               });
   EXPECT_THAT(sentence_of(record),
@@ -126,7 +126,7 @@ TEST(SearchWhy, AnOptionThatHasABootArgumentNeedsNoBuild) {
 }
 
 TEST(SearchWhy, OneRebootSettlesASwitchWhereTheBadCellIsKnownToFailInEveryBoot) {
-  const World kho = [](const Probe& probe, Scene& scene) {
+  const World kho = [](const Candidate& probe, Scene& scene) {
     if (probe.kernel == "other" && !contains(probe.cmdline, "kho=off")) fail(scene);
   };
   const std::string option = "CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT=y";
@@ -134,7 +134,7 @@ TEST(SearchWhy, OneRebootSettlesASwitchWhereTheBadCellIsKnownToFailInEveryBoot) 
   EXPECT_THAT(sentence_of(record), HasSubstr("kho=off cures it"));
   EXPECT_THAT(record.history.visits(), SizeIs(1));
   EXPECT_THAT(sentence_of(ask_why(
-                  {"other", "a=1"}, option, [](const Probe&, Scene&) {}, 5, BackendId::ssh)),
+                  {"other", "a=1"}, option, [](const Candidate&, Scene&) {}, 5, BackendId::ssh)),
               HasSubstr("could not reproduce"))
       << "the nodes have been cured since";
 }
@@ -142,7 +142,7 @@ TEST(SearchWhy, OneRebootSettlesASwitchWhereTheBadCellIsKnownToFailInEveryBoot) 
 TEST(SearchWhy, RebuildsForTheRestAndBlamesTheKernelIfNoConfigDoesIt) {
   for (const bool is_config : {true, false}) {
     const RunRecord record = ask_why(
-        {"other", "a=1"}, "CONFIG_ZSWAP_DEFAULT_ON=y", [&](const Probe& probe, Scene& scene) {
+        {"other", "a=1"}, "CONFIG_ZSWAP_DEFAULT_ON=y", [&](const Candidate& probe, Scene& scene) {
           if (probe.kernel == "other" ||
               (is_config && probe.options && std::ranges::count(*probe.options, 7) > 0))
             fail(scene);
@@ -154,7 +154,7 @@ TEST(SearchWhy, RebuildsForTheRestAndBlamesTheKernelIfNoConfigDoesIt) {
 
 TEST(SearchWhy, NamesNothingIfTheGoodCellFailsToo) {
   EXPECT_THAT(sentence_of(ask_why({"other", "a=1"}, "CONFIG_ZSWAP_DEFAULT_ON=y",
-                                  [](const Probe&, Scene& scene) { fail(scene); })),
+                                  [](const Candidate&, Scene& scene) { fail(scene); })),
               HasSubstr("no culprit"));
 }
 
@@ -190,7 +190,7 @@ TEST(Why, CellsThatDifferInAnNcclWhichTheTestDoesNotUseAreSearchedLikeAnyOthers)
   search.over = SearchOver::why;
   search.signature = "ENOMEM";
   search.candidates = {{.kernel = "good", .nccl = "2.28.9"}, {.kernel = "bad", .nccl = "2.30.7"}};
-  const RunRecord record = play_search(plan, [](const Probe& probe, Scene& scene) {
+  const RunRecord record = play_search(plan, [](const Candidate& probe, Scene& scene) {
     if (probe.kernel == "bad") fail(scene);
   });
   EXPECT_THAT(judge_run(record).search.value().culprits, ElementsAre("kernel bad"));

@@ -112,9 +112,9 @@ TEST(Preflight, TheDefaultControlIsTheFirstKnownBadKernelThatAllNodesCanBoot) {
     survey_with_best_control(
         plan, [&](const std::string&) { return in_apt; },
         [&](const RunPlan& asked) {
-          std::vector<Survey> surveys(2, {"6.17", "580.1", {}, {}, {3, Prospect()}});
+          std::vector<Survey> surveys(2, {"6.17", "580.1", {}, {}, {3, InstallPlan()}});
           if (asked.listed_targets.at(kControl).kernel == unbootable)
-            surveys.back().prospects.at(kControl).missing = "no module";
+            surveys.back().install_plans.at(kControl).missing = "no module";
           return surveys;
         });
     return plan.listed_targets.at(kControl).kernel + ' ' + plan.listed_targets.at(kControl).cmdline;

@@ -46,7 +46,7 @@ std::string answer_if(const std::function<void(Scene&)>& spoil,
   const Headline top =
       headline(play_verification(plan, [&](VerifyPart part, std::size_t boot, Scene& scene) {
         if (part == kControl) bite(scene);
-        if (part == kUsual && boot == 2) spoil(scene);
+        if (part == kAsConfigured && boot == 2) spoil(scene);
       }));
   return top.word + ": " + top.sentence;
 }
@@ -76,10 +76,10 @@ TEST(Verify, AKernelAsBadAsTheControlIsClearedNoMoreOftenThanItsBoundSays) {
     int cleared = 0;
     for (int run = 0; run < kRuns; ++run) {
       std::size_t boots = 0, failed = 0;
-      for (; failed < 3 && boots < (failed > 0 ? kMostControlBoots : 5); ++boots)
+      for (; failed < 3 && boots < (failed > 0 ? kMaxControlBoots : 5); ++boots)
         failed += fails(random) ? 1U : 0U;
       std::size_t left = boots_to_clear(boots, failed, 0.95);
-      if (left > kMostCandidateBoots) continue;
+      if (left > kMaxCandidateBoots) continue;
       while (left > 0 && !fails(random)) --left;
       cleared += left == 0 ? 1 : 0;
     }
@@ -137,7 +137,7 @@ TEST(Verify, AnOopsAtAnEarlierBootIsNotForgotten) {
   const RunResult run =
       play_verification(verify_plan(), [](VerifyPart part, std::size_t boot, Scene& scene) {
         if (part == kControl) bite(scene);
-        if (part == kUsual && boot == 0)
+        if (part == kAsConfigured && boot == 0)
           scene.node().findings = {make_finding(FindingId::kernel_oops, "")};
       });
   EXPECT_EQ(run.verification->answer, Answer::broken);
@@ -198,8 +198,9 @@ TEST(Verify, PassingOnlyWithTheNodesOrTheUsersMitigationIsMaskedUnlessAccepted) 
       plan.verification()->accept_mitigation = accept;
       const RunResult run =
           play_verification(plan, [&](VerifyPart part, std::size_t boot, Scene& scene) {
-            if (part == kControl || (part == kBare && boot == 2)) bite(scene);
-            if (part == kUsual && given.empty()) scene.node().identity.cmdline.value = "ro kho=0";
+            if (part == kControl || (part == kUnmitigated && boot == 2)) bite(scene);
+            if (part == kAsConfigured && given.empty())
+              scene.node().identity.cmdline.value = "ro kho=0";
           });
       EXPECT_EQ(run.verification->answer, Answer::masked);
       EXPECT_EQ(run.verification->mitigation, given.empty() ? "kho=0" : given);
@@ -242,7 +243,7 @@ TEST(Verify, TheCandidateMustKeepHomesSpeedAndPassTheUsersTests) {
           if (part == kControl) bite(scene);
           for (Trial& trial : scene.tests.at(1).nodes[0].batches[0].trials) {
             if (part == kBaseline) trial.measured = 100 + static_cast<double>(boot);
-            if (part == kUsual) trial.measured = figures.at(boot), trial.outcome = outcome;
+            if (part == kAsConfigured) trial.measured = figures.at(boot), trial.outcome = outcome;
           }
           home_boots = part == kBaseline ? boot + 1 : home_boots;
         });

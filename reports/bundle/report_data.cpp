@@ -1,4 +1,4 @@
-#include "reports/bundle/account.hpp"
+#include "reports/bundle/report_data.hpp"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,7 @@
 
 namespace krepro {
 
-Account::Account(const RunRecord& of, const RunResult& result, RunFolder at)
+ReportData::ReportData(const RunRecord& of, const RunResult& result, RunFolder at)
     : record(of),
       run(result),
       folder(std::move(at)),
@@ -25,13 +25,13 @@ Account::Account(const RunRecord& of, const RunResult& result, RunFolder at)
     differences = find_differences(run, contrast, stored_node(contrast.good), bad_node);
 }
 
-std::string Account::provenance() const {
+std::string ReportData::provenance() const {
   return fmt::format("Made by krepro {}, a tool, from run {}, started {}.{}",
                      run.header.krepro_version, run.header.id, run.header.started,
                      run.finished ? "" : " The run did not finish.");
 }
 
-Document Account::reading_notes() const {
+Document ReportData::reading_notes() const {
   Document notes = {Paragraph{
       "Counts are trials failed / trials run. The control is plain memory, whose pages can move. "
       "Trials within one boot are not independent, so a bound speaks for the boots that ran."}};
@@ -39,7 +39,7 @@ Document Account::reading_notes() const {
   return notes;
 }
 
-Document Account::details() const {
+Document ReportData::details() const {
   Document document;
   if (run.search)
     document += Document{Heading{"The search's counts"}} + describe_search(*run.search);
@@ -52,12 +52,13 @@ Document Account::details() const {
   return document + Document{Heading{"Masking"}, Paragraph{masking}};
 }
 
-std::string render_markdown(const Account& account) {
-  const Headline top = headline(account.run);
-  Document document = {Heading{top.word + ": " + top.sentence, 1}, account.summary,
-                       Paragraph{account.provenance()}, matrix_table(account.run)};
-  document += account.reading_notes() + account.details() + Document{Heading{"Cells"}};
-  for (const CellResult& cell : account.run.cells) document += describe_cell(account.run, cell);
+std::string render_markdown(const ReportData& report_data) {
+  const Headline top = headline(report_data.run);
+  Document document = {Heading{top.word + ": " + top.sentence, 1}, report_data.summary,
+                       Paragraph{report_data.provenance()}, matrix_table(report_data.run)};
+  document += report_data.reading_notes() + report_data.details() + Document{Heading{"Cells"}};
+  for (const CellResult& cell : report_data.run.cells)
+    document += describe_cell(report_data.run, cell);
   return to_markdown(
       document + Document{Paragraph{"To check this bundle:"}, Code{{"sha256sum -c SHA256SUMS"}}});
 }

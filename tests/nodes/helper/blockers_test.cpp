@@ -1,4 +1,4 @@
-#include "nodes/helper/hazards.hpp"
+#include "nodes/helper/blockers.hpp"
 
 #include <fcntl.h>
 
@@ -25,12 +25,12 @@ class NodeHazards : public testing::Test {
     node.write("/sys/firmware/efi/efivars/" + name + "-8be4df61-93ca-11d2-aa0d-00e098032b8c",
                "attr" + value);
   }
-  static std::string text_of(const Hazards& hazards) {
+  static std::string text_of(const Blockers& blockers) {
     std::string text;
-    for (const Hazard& hazard : hazards) text += hazard.cause + ". " + hazard.remedy;
+    for (const Blocker& blocker : blockers) text += blocker.cause + ". " + blocker.remedy;
     return text;
   }
-  std::string found() const { return text_of(find_node_hazards(root, "7")); }
+  std::string found() const { return text_of(find_node_blockers(root, "7")); }
 
   TempDir node;
   Root root{node.path()};
@@ -71,14 +71,14 @@ TEST_F(NodeHazards, TheVendorsUpgradeUntilItIsDone) {
 }
 
 TEST_F(NodeHazards, AFullBoot) {
-  EXPECT_THAT(find_space_hazards(root, "7", 1), IsEmpty());
+  EXPECT_THAT(find_space_blockers(root, "7", 1), IsEmpty());
   fs::resize_file(node / "/boot/initrd.img-7", kGiB);
-  EXPECT_THAT(text_of(find_space_hazards(root, "7", 1'000'000)), HasSubstr("Remove old kernels"));
+  EXPECT_THAT(text_of(find_space_blockers(root, "7", 1'000'000)), HasSubstr("Remove old kernels"));
 }
 
 TEST_F(NodeHazards, ACandidateNeedsItsFilesItsSignatureAndTheNicsModule) {
   const auto of_candidate = [&] {
-    return text_of(find_kernel_hazards(root, root, "8", vital_modules(root, "mgmt")));
+    return text_of(find_kernel_blockers(root, root, "8", vital_modules(root, "mgmt")));
   };
   fs::create_directories(node / "/sys/class/net/mgmt/device/driver");
   fs::create_symlink("../../module/r8127", node / "/sys/class/net/mgmt/device/driver/module");

@@ -1,4 +1,4 @@
-#include "planners/verify/standing.hpp"
+#include "planners/verify/candidate_result.hpp"
 
 #include <fmt/format.h>
 
@@ -12,23 +12,24 @@ void note_first(std::optional<std::string>& slot, const std::string& text) {
 }
 
 /// One that is not fatal may be a program's own fault, or the new kernel's.
-void weigh_xids(const Findings& findings, Standing& standing) {
+void weigh_xids(const Findings& findings, CandidateResult& result) {
   const auto xid = std::ranges::find(findings, FindingId::xid, &Finding::id);
   if (xid != findings.end())
-    note_first(standing.doubt,
+    note_first(result.doubt,
                "its kernel logged: " + xid->evidence + "; stop other GPU work, and verify again");
 }
 
 /// In every boot, and with the same say in the verdict.
-void require_controls_tests(const CellResult& cell, const CellResult& control, Standing& standing) {
+void require_controls_tests(const CellResult& cell, const CellResult& control,
+                            CandidateResult& result) {
   for (std::size_t i = 0; i < cell.tallies.size() && cell.boots_finished > 0; ++i) {
     const Tally& own = cell.tallies[i];
     const Tally& theirs = control.tallies.at(i);
     if (theirs.ran() > 0 && own.ran() < own.planned * cell.boots_finished) {
-      note_first(standing.doubt, fmt::format("{} ran on the control, but not in full on it ({})",
-                                             own.tested.name(), own.why_not_run));
+      note_first(result.doubt, fmt::format("{} ran on the control, but not in full on it ({})",
+                                           own.tested.name(), own.why_not_run));
     } else if (theirs.role == Role::deciding && theirs.failed > 0 && own.role != Role::deciding) {
-      note_first(standing.doubt, "only one of it and the control had a GPU");
+      note_first(result.doubt, "only one of it and the control had a GPU");
     }
   }
 }
@@ -43,40 +44,39 @@ std::vector<CellResult> judge_part(const Plan& plan, VerifyPart part, const Visi
   return cells;
 }
 
-Standing weigh_candidate(const Plan& plan, VerifyPart part, const Visits& visits,
-                         const std::vector<CellResult>& control) {
-  Standing standing{judge_part(plan, part, visits)};
-  standing.boots = standing.cells.front().boots_finished;
-  for (std::size_t i = 0; i < standing.cells.size(); ++i) {
-    CellResult& cell = standing.cells[i];
+CandidateResult weigh_candidate(const Plan& plan, VerifyPart part, const Visits& visits,
+                                const std::vector<CellResult>& control) {
+  CandidateResult result{judge_part(plan, part, visits)};
+  result.boots = result.cells.front().boots_finished;
+  for (std::size_t i = 0; i < result.cells.size(); ++i) {
+    CellResult& cell = result.cells[i];
     clear_by_control(cell, control);
-    if (cell.kernel_failure) note_first(standing.unsafe, *cell.kernel_failure);
-    if (cell.verdict == Verdict::fail) note_first(standing.failure, cell.reason);
+    if (cell.kernel_failure) note_first(result.unsafe, *cell.kernel_failure);
+    if (cell.verdict == Verdict::fail) note_first(result.failure, cell.reason);
     if (cell.verdict == Verdict::inconclusive && (cell.doubt || cell.boots_finished > 0))
-      note_first(standing.doubt, cell.reason);
-    weigh_xids(cell.findings, standing);
-    require_controls_tests(cell, control.at(i), standing);
+      note_first(result.doubt, cell.reason);
+    weigh_xids(cell.findings, result);
+    require_controls_tests(cell, control.at(i), result);
   }
   // A cell has the findings of its latest boot only.
   for (const Visit* visit : visits) {
     if (!visit->boot) continue;
-    for (const Observed& node : visit->boot->nodes) weigh_xids(node.findings, standing);
+    for (const Observed& node : visit->boot->nodes) weigh_xids(node.findings, result);
   }
-  return standing;
+  return result;
 }
 
-bool compare_speed(Standing& standing, const std::vector<CellResult>& reference,
+bool compare_speed(CandidateResult& result, const std::vector<CellResult>& reference,
                    const std::string& name) {
   bool compared = false;
-  for (std::size_t cell = 0; cell < standing.cells.size(); ++cell) {
-    for (std::size_t i = 0; i < standing.cells[cell].tallies.size(); ++i) {
-      Tally own = standing.cells[cell].tallies[i];
+  for (std::size_t cell = 0; cell < result.cells.size(); ++cell) {
+    for (std::size_t i = 0; i < result.cells[cell].tallies.size(); ++i) {
+      Tally own = result.cells[cell].tallies[i];
       Tally theirs = reference.at(cell).tallies.at(i);
       if (theirs.measurements.empty()) continue;
       const std::string test = own.tested.test_name();
       if (own.measurements.empty()) {
-        note_first(standing.doubt,
-                   fmt::format("{} gave a speed on {}, and none on it", test, name));
+        note_first(result.doubt, fmt::format("{} gave a speed on {}, and none on it", test, name));
         continue;
       }
       compared = true;
@@ -87,12 +87,11 @@ bool compare_speed(Standing& standing, const std::vector<CellResult>& reference,
           own.kind.unit.empty() ? "" : ' ' + own.kind.unit, theirs.by_boot().size());
       const double ratio = own.median().value() / theirs.median().value();
       if (own.slowdown) {
-        note_first(standing.failure,
+        note_first(result.failure,
                    fmt::format("{} is {:.0f}% slower {}", test, 100 * own.slowdown->loss, figures));
       } else if (own.suspected_slowdown ||
                  (own.kind.better == Better::higher ? ratio : 1 / ratio) <= 1 - kLeastLoss) {
-        note_first(standing.doubt,
-                   fmt::format("{} may be slower {}; raise --boots", test, figures));
+        note_first(result.doubt, fmt::format("{} may be slower {}; raise --boots", test, figures));
       }
     }
   }

@@ -1,4 +1,4 @@
-#include "reports/bundle/enclosures.hpp"
+#include "reports/bundle/attachments.hpp"
 
 #include <fmt/format.h>
 
@@ -50,14 +50,15 @@ std::string with_includes(const fs::path& folder, const fs::path& name, std::set
 }
 
 /// Those of the first trial in which any rank logged a warning, or else of the first.
-void write_rank_logs(const Staging& staging, const Account& account, const fs::path& folder) {
+void write_rank_logs(const Staging& staging, const ReportData& report_data,
+                     const fs::path& folder) {
   std::map<std::string, std::map<std::size_t, fs::path>> trials;
   std::optional<std::string> chosen;
   for (const fs::path& name : staging.files()) {
     const std::string text = name;
     const auto parts = split(text, "/");
     if (parts.size() != 5 ||
-        std::ranges::count(account.subject().visits, parse_integer<VisitId>(parts[1])) == 0)
+        std::ranges::count(report_data.subject().visits, parse_integer<VisitId>(parts[1])) == 0)
       continue;
     const fs::path file = staging.folder().path / name;
     if (text.ends_with("-topology.xml") && !fs::exists(folder / "ncclSystem.txt"))
@@ -85,7 +86,7 @@ bool is_bug_report(const fs::path& staged) {
   return *staged.begin() == "visits" && staged.filename() == fs::path(kBugReportFile).stem();
 }
 
-List describe_enclosures(const Staging& staging, const Account& account) {
+List describe_enclosures(const Staging& staging, const ReportData& report_data) {
   List list;
   std::set<std::string> troubles;
   bool has_bug_report = false;
@@ -99,7 +100,7 @@ List describe_enclosures(const Staging& staging, const Account& account) {
     if (name.filename() == kBugReportTroubleFile) troubles.insert(last_line(read_file(file)));
     has_bug_report |= is_bug_report(name);
   }
-  if (account.contrast.bad != nullptr && !has_bug_report && troubles.empty())
+  if (report_data.contrast.bad != nullptr && !has_bug_report && troubles.empty())
     troubles.insert("this run holds none");
   for (const std::string& trouble : troubles)
     list.items.push_back(
@@ -109,7 +110,8 @@ List describe_enclosures(const Staging& staging, const Account& account) {
   return list;
 }
 
-void write_enclosures(const Staging& staging, const Account& account, const fs::path& folder) {
+void write_enclosures(const Staging& staging, const ReportData& report_data,
+                      const fs::path& folder) {
   if (fs::is_symlink(folder)) throw_errno(folder, ELOOP);
   make_private_directory(folder);
   // Those of an earlier report may not be masked as these are.
@@ -119,7 +121,8 @@ void write_enclosures(const Staging& staging, const Account& account, const fs::
         (name.starts_with("rank") && name.ends_with(".log")) || name == "ncclSystem.txt")
       fs::remove(old);
   }
-  for (const Post& post : write_posts(account)) write_private_file(folder / post.file, post.text);
+  for (const Post& post : write_posts(report_data))
+    write_private_file(folder / post.file, post.text);
   for (const fs::path& name : staging.files()) {
     if (!is_bug_report(name)) continue;
     NewFile file(folder / bug_report_name(name), Readers::only_this_user);
@@ -128,8 +131,8 @@ void write_enclosures(const Staging& staging, const Account& account, const fs::
     packed.close();
     file.commit();
   }
-  write_rank_logs(staging, account, folder);
-  for (const Tally* failing : failures_by_test(account.subject())) {
+  write_rank_logs(staging, report_data, folder);
+  for (const Tally* failing : failures_by_test(report_data.subject())) {
     const std::string source = fs::path(source_file(failing->kind)).filename();
     std::set<fs::path> seen;
     const std::string text = with_includes(staging.folder().reproducer_source(), source, seen);

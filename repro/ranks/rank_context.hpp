@@ -6,34 +6,35 @@
 
 namespace repro {
 
-struct Seat {
+struct RankConfig {
   Place place;
   std::string address;  ///< this rank's, on the network that joins the ranks
   std::chrono::seconds timeout;
   Pressure* pressure;  ///< null for none
 };
 
-class Turn {
+class RankContext {
  public:
-  Turn(const Seat& seat, Channel& supervisor) : seat_(seat), supervisor_(supervisor) {}
+  RankContext(const RankConfig& rank_config, Channel& supervisor)
+      : rank_config_(rank_config), supervisor_(supervisor) {}
 
-  int rank() const { return seat_.place.rank; }
-  int ranks() const { return seat_.place.ranks; }
-  const std::string& address() const { return seat_.address; }
-  Trial& trial() { return stance_.trial; }
+  int rank() const { return rank_config_.place.rank; }
+  int ranks() const { return rank_config_.place.ranks; }
+  const std::string& address() const { return rank_config_.address; }
+  Trial& trial() { return rank_status_.trial; }
 
   /// Says where the trial has got to, so that a hang or a crash can be placed.
   void enter(std::string stage) {
     trial().stage = std::move(stage);
-    ++stance_.stages_entered;
-    tell(Standing::working);
+    ++rank_status_.stages_entered;
+    tell(RankState::working);
   }
 
   /// Waits for every rank, and returns what each offered, by rank. It never returns if one fails.
   template <typename Value>
   std::vector<Value> exchange(const Value& offer) {
-    stance_.offer = pack(offer);
-    tell(Standing::ready);
+    rank_status_.offer = pack(offer);
+    tell(RankState::ready);
     switch_.put_off();
     const std::optional<std::string> offers = supervisor_.receive(Deadline::max());
     if (!offers) _exit(0);
@@ -49,11 +50,11 @@ class Turn {
 
   /// Returns once memory is full on every rank.
   void apply_pressure() {
-    if (seat_.pressure != nullptr) {
+    if (rank_config_.pressure != nullptr) {
       enter("pressure");
       // Left above the floor, for what the test itself allocates.
       const auto room = static_cast<std::size_t>(std::min(Memory::now().total / 32, kGiB));
-      trial().pressure = seat_.pressure->apply(room, [] {});
+      trial().pressure = rank_config_.pressure->apply(room, [] {});
     }
     barrier();
   }
@@ -75,23 +76,23 @@ class Turn {
   /// Frees nothing, and waits to be killed: a snapshot then shows the failure as it was, and the
   /// other ranks hear of it before their connections break.
   [[noreturn]] void end() {
-    tell(trial().outcome == Outcome::pass ? Standing::passed : Standing::firsthand);
+    tell(trial().outcome == Outcome::pass ? RankState::passed : RankState::firsthand);
     switch_.put_off();
     supervisor_.receive(Deadline::max());
     _exit(0);
   }
 
  private:
-  void tell(Standing standing) {
+  void tell(RankState rank_state) {
     std::fflush(nullptr);
-    stance_.standing = standing;
-    supervisor_.send(pack(stance_));
+    rank_status_.rank_state = rank_state;
+    supervisor_.send(pack(rank_status_));
   }
 
-  const Seat& seat_;
+  const RankConfig& rank_config_;
   Channel& supervisor_;
-  KillSwitch switch_{seat_.timeout};
-  Stance stance_{.trial = {.stage = "setup"}};
+  KillSwitch switch_{rank_config_.timeout};
+  RankStatus rank_status_{.trial = {.stage = "setup"}};
   std::optional<Counters> before_;
 };
 

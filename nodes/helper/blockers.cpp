@@ -1,4 +1,4 @@
-#include "nodes/helper/hazards.hpp"
+#include "nodes/helper/blockers.hpp"
 
 #include <fmt/format.h>
 
@@ -14,43 +14,44 @@
 namespace krepro {
 namespace {
 
-void check_boot_menu(const Root& root, const std::string& release, Hazards& hazards) {
+void check_boot_menu(const Root& root, const std::string& release, Blockers& blockers) {
   const std::string menu = read_if_there(root / kGrubCfg);
   if (!contains(menu, "next_entry") || !contains(menu, "/custom.cfg")) {
-    hazards.push_back({"it does not boot from a grub.cfg that reads next_entry and custom.cfg",
-                       "Make /etc/grub.d/41_custom executable, and run update-grub"});
+    blockers.push_back({"it does not boot from a grub.cfg that reads next_entry and custom.cfg",
+                        "Make /etc/grub.d/41_custom executable, and run update-grub"});
     return;
   }
   try {
     const std::optional<GrubEntry> entry = find_entry(menu, release);
     if (!entry || entry->initrds.empty() || !fs::exists(root / image_of(release)) ||
         !fs::exists(root / initrd_of(release))) {
-      hazards.push_back({"the running kernel, " + release +
-                             ", lacks its image, its initrd or its entry in grub.cfg",
-                         "Reinstall it, or reboot into an installed kernel"});
+      blockers.push_back({"the running kernel, " + release +
+                              ", lacks its image, its initrd or its entry in grub.cfg",
+                          "Reinstall it, or reboot into an installed kernel"});
     }
   } catch (const Error& error) {
-    hazards.push_back({error.what(), "krepro copies that entry"});
+    blockers.push_back({error.what(), "krepro copies that entry"});
   }
   const std::string cmdline = read_if_there(root / "/proc/cmdline");
   if (contains(cmdline, " -- ") || contains(cmdline, "\\") || contains(cmdline, "krepro.trial=")) {
-    hazards.push_back({"its boot arguments have a backslash, arguments for init, or an old trial's",
-                       "Reboot it without them"});
+    blockers.push_back(
+        {"its boot arguments have a backslash, arguments for init, or an old trial's",
+         "Reboot it without them"});
   }
 }
 
-void check_grubenv(const Root& root, Hazards& hazards) {
+void check_grubenv(const Root& root, Blockers& blockers) {
   const fs::path block = root / kGrubEnv;
   if (fs::is_symlink(block) || read_if_there(block).size() != 1024 ||
       access(block.c_str(), W_OK) != 0) {
-    hazards.push_back(
+    blockers.push_back(
         {"grubenv is not a writable block of 1 KiB, so a boot could not be made to happen once",
          "Run: sudo grub-editenv /boot/grub/grubenv create"});
   }
   for (const char* variable : {"next_entry", "initrdfail"}) {
     if (grub_variable(root, variable).empty()) continue;
-    hazards.push_back({fmt::format("grubenv has {} set, which decides the next boot", variable),
-                       fmt::format("Reboot, or run: sudo grub-editenv - unset {}", variable)});
+    blockers.push_back({fmt::format("grubenv has {} set, which decides the next boot", variable),
+                        fmt::format("Reboot, or run: sudo grub-editenv - unset {}", variable)});
   }
 }
 
@@ -102,52 +103,53 @@ std::set<std::string> modules_in(const Root& tree, const std::string& release) {
 
 }  // namespace
 
-Hazards find_node_hazards(const Root& root, const std::string& release) {
-  Hazards hazards;
+Blockers find_node_blockers(const Root& root, const std::string& release) {
+  Blockers blockers;
   if (!fs::is_directory(root / "/run/systemd/system"))
-    hazards.push_back({"it does not run systemd", "krepro needs that to bring it home"});
-  check_boot_menu(root, release, hazards);
-  check_grubenv(root, hazards);
-  if (dpkg_is_locked(root)) hazards.push_back({"dpkg is busy", "Wait for the upgrade to end"});
+    blockers.push_back({"it does not run systemd", "krepro needs that to bring it home"});
+  check_boot_menu(root, release, blockers);
+  check_grubenv(root, blockers);
+  if (dpkg_is_locked(root)) blockers.push_back({"dpkg is busy", "Wait for the upgrade to end"});
   if (firmware_is_staged(root)) {
-    hazards.push_back({"a firmware or offline update is staged for the next boot",
-                       "Reboot it once by hand, and leave its power on; that can take 15 minutes"});
+    blockers.push_back(
+        {"a firmware or offline update is staged for the next boot",
+         "Reboot it once by hand, and leave its power on; that can take 15 minutes"});
   }
   if (upgrade_once_is_armed(root)) {
-    hazards.push_back(
+    blockers.push_back(
         {"nvidia-spark-run-apt-upgrade-once has yet to run, and would upgrade it in a trial boot",
          "Let it finish, or run: sudo systemctl mask nvidia-spark-run-apt-upgrade-once"});
   }
   if (is_claimed(root, Caller::from_sudo().uid))
-    hazards.push_back({"another krepro run is testing it", "Wait for that to end"});
-  return hazards;
+    blockers.push_back({"another krepro run is testing it", "Wait for that to end"});
+  return blockers;
 }
 
-Hazards find_tool_hazards(const Machine& machine, const std::string& release,
-                          const std::string& driver) {
+Blockers find_tool_blockers(const Machine& machine, const std::string& release,
+                            const std::string& driver) {
   for (const char* tool : {"grub-probe", "grub-editenv", "grub-script-check", "dpkg", "apt-get"}) {
     if (!machine.system().has_program(tool))
       return {{fmt::format("it has no {}", tool), "krepro reboots only nodes with GRUB and apt"}};
   }
-  Hazards hazards;
+  Blockers blockers;
   const std::string layers(
       trim(machine.try_tool({"grub-probe", "--target=abstraction", "/boot/grub"}).output));
   const std::string type =
       last_line(machine.try_tool({"grub-probe", "--target=fs", "/boot/grub"}).output);
   if (!layers.empty() || type == "btrfs" || type == "zfs") {
-    hazards.push_back({"GRUB cannot write grubenv on " + printable(layers.empty() ? type : layers),
-                       "Put /boot on a plain ext4 partition"});
+    blockers.push_back({"GRUB cannot write grubenv on " + printable(layers.empty() ? type : layers),
+                        "Put /boot on a plain ext4 partition"});
   }
   if (!trim(machine.try_tool({"dpkg", "--audit"}).output).empty())
-    hazards.push_back({"some packages are half installed", "Run: sudo dpkg --configure -a"});
+    blockers.push_back({"some packages are half installed", "Run: sudo dpkg --configure -a"});
   if (const std::string module = module_version(machine, release);
       !driver.empty() && module != driver) {
-    hazards.push_back(
+    blockers.push_back(
         {fmt::format("the running kernel has no NVIDIA module for the installed driver, {}",
                      driver),
          "Install one, or finish the upgrade and reboot"});
   }
-  return hazards;
+  return blockers;
 }
 
 Words vital_modules(const Root& root, const std::string& interface) {
@@ -163,37 +165,37 @@ Words vital_modules(const Root& root, const std::string& interface) {
   return {modules.begin(), modules.end()};
 }
 
-Hazards find_kernel_hazards(const Root& root, const Root& tree, const std::string& release,
-                            const Words& vital) {
+Blockers find_kernel_blockers(const Root& root, const Root& tree, const std::string& release,
+                              const Words& vital) {
   const fs::path image = fs::exists(tree / image_of(release))
                              ? tree / image_of(release)
                              : tree / "/usr/lib/modules" / release / "vmlinuz";
   if (!fs::exists(image))
     return {{release + " has no image", "Name the package that has vmlinuz in it"}};
-  Hazards hazards;
+  Blockers blockers;
   // A package's initrd is made when it is installed.
   if (tree / "/" == root / "/" && !fs::exists(root / initrd_of(release))) {
-    hazards.push_back({initrd_of(release).string() + " is missing",
-                       "Run: sudo update-initramfs -c -k " + release});
+    blockers.push_back({initrd_of(release).string() + " is missing",
+                        "Run: sudo update-initramfs -c -k " + release});
   }
   // If the firmware does not trust the signer, the entry fails to load, and the node comes home.
   if (secure_boot_is_on(root) && !is_signed(image).value_or(false)) {
-    hazards.push_back(
+    blockers.push_back(
         {release + " is not signed, and Secure Boot is on", "Use the signed linux-image package"});
   }
   const std::set<std::string> modules = modules_in(tree, release);
   for (std::string module : vital) {
     std::ranges::replace(module, '-', '_');
     if (modules.contains(module)) continue;
-    hazards.push_back(
+    blockers.push_back(
         {fmt::format("{} has no {} module, which the node's network or watchdog needs", release,
                      module),
          "Add the package that has it, such as linux-modules-extra"});
   }
-  return hazards;
+  return blockers;
 }
 
-Hazards find_space_hazards(const Root& root, const std::string& home, std::size_t kernels) {
+Blockers find_space_blockers(const Root& root, const std::string& home, std::size_t kernels) {
   std::error_code absent;
   const std::uintmax_t each =
       fs::file_size(root / image_of(home), absent) + fs::file_size(root / initrd_of(home), absent);

@@ -1,7 +1,7 @@
 // What goes to a vendor beside the bundle, and what the user put into it.
 #pragma once
 
-#include "reports/bundle/account.hpp"
+#include "reports/bundle/report_data.hpp"
 #include "reports/bundle/staging.hpp"
 
 namespace krepro {
@@ -10,10 +10,11 @@ namespace krepro {
 bool is_bug_report(const fs::path& staged);
 
 /// Each attachment with what it shows, and each bug report or why there is none.
-List describe_enclosures(const Staging& staging, const Account& account);
+List describe_enclosures(const Staging& staging, const ReportData& report_data);
 
 /// The posts, the bug reports, NCCL's logs by rank and the reproducer as one file, all under names
 /// that the trackers accept.
-void write_enclosures(const Staging& staging, const Account& account, const fs::path& folder);
+void write_enclosures(const Staging& staging, const ReportData& report_data,
+                      const fs::path& folder);
 
 }  // namespace krepro

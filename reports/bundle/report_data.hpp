@@ -5,9 +5,9 @@
 
 namespace krepro {
 
-struct Account {
+struct ReportData {
   /// Both must outlive it.
-  Account(const RunRecord& of, const RunResult& result, RunFolder at);
+  ReportData(const RunRecord& of, const RunResult& result, RunFolder at);
 
   const RunRecord& record;
   const RunResult& run;
@@ -32,6 +32,6 @@ struct Account {
 };
 
 /// The bundle's summary.md.
-std::string render_markdown(const Account& account);
+std::string render_markdown(const ReportData& report_data);
 
 }  // namespace krepro
