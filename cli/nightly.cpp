@@ -9,6 +9,7 @@
 #include "nightly/night_history.hpp"
 #include "nightly/night_store.hpp"
 #include "nightly/nightly_run.hpp"
+#include "nightly/overrides.hpp"
 #include "nightly/results.hpp"
 #include "nightly/retry.hpp"
 #include "nightly/schedule.hpp"
@@ -119,36 +120,6 @@ ExitCode run_tonight(const NightlyCommand& command, const NightStore& store, boo
                     json);
 }
 
-void retry_releases(const std::vector<std::string>& releases, const NightStore& store) {
-  const Fd lock = store.lock();
-  bool found_any = false;
-  for (Night& night : store.nights()) {
-    const std::vector<BootTarget> allowed = allow_retry(night, releases);
-    if (allowed.empty()) continue;
-    store.save(night);
-    found_any = true;
-    for (const BootTarget& target : allowed)
-      std::cerr << "Nights may boot " << printable(row_name(target)) << " again.\n";
-  }
-  if (!found_any)
-    throw Error("no night has barred that from booting", "See krepro nightly log for what one has");
-}
-
-void accept_speed(const NightStore& store) {
-  const Fd lock = store.lock();
-  Nights nights = store.nights();
-  const auto last = std::find_if(nights.rbegin(), nights.rend(), [](const Night& night) {
-    return std::ranges::any_of(night.jobs, [](const NightJob& job) {
-      return !job.tests_a_release() && std::ranges::any_of(job.results, &NightResult::slower);
-    });
-  });
-  if (last == nights.rend())
-    throw Error("no night was slower than those before it", "See krepro nightly log");
-  last->speed_accepted = true;
-  store.save(*last);
-  std::cerr << "Speed is now compared with the nights from " << printable(last->date) << " on.\n";
-}
-
 }  // namespace
 
 ExitCode show_night(const NightOutcome& outcome, bool json) {
@@ -169,8 +140,14 @@ ExitCode NightlyCommand::execute(bool json) const {
   const NightStore store(default_store());
   if (action == NightlyAction::run) return run_tonight(*this, store, json);
   if (action == NightlyAction::enable) enable_nightly(*this, store);
-  if (action == NightlyAction::retry) retry_releases(releases, store);
-  if (action == NightlyAction::accept_speed) accept_speed(store);
+  if (action == NightlyAction::retry) {
+    for (const BootTarget& target : allow_retries(store, releases))
+      std::cerr << "Nights may boot " << printable(row_name(target)) << " again.\n";
+  }
+  if (action == NightlyAction::accept_speed) {
+    const std::string date = accept_speed(store);
+    std::cerr << "Speed is now compared with the nights from " << printable(date) << " on.\n";
+  }
   if (action == NightlyAction::disable) {
     remove_timer();
     store.save("enabled", std::nullopt);

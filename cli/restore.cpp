@@ -12,17 +12,9 @@
 namespace krepro {
 namespace {
 
-/// A run with no reboots leaves no session on a node, so only its journal knows that `after` is
-/// owed.
 void restart_workloads_of_killed_run(Fleet& fleet, bool yes) {
   const std::optional<RunOnNodes> run = latest_run_on_nodes();
-  if (!run || !is_own_run(run->folder)) return;
-  const RunPlan& plan = run->record.header.plan;
-  if (plan.reboots() || plan.ssh.after.empty() || !work_remains(plan, run->record.history)) return;
-  std::vector<Host*> hosts = fleet.all();
-  std::erase_if(hosts, [&](const Host* host) {
-    return std::ranges::count(plan.ssh.nodes, host->name()) == 0;
-  });
+  const std::vector<Host*> hosts = run ? hosts_owed_after(*run, fleet) : std::vector<Host*>();
   if (hosts.empty()) return;
   std::cerr << "Run " << printable(run->record.header.id)
             << " has not ended. This stops it, and runs its 'after' command.\n";

@@ -21,7 +21,9 @@ void for_each_stanza(std::string_view text, const std::function<void(const Stanz
     stanza.fields.clear();
     has_package = false;
   };
-  for (const std::string_view line : split_lines(text)) {
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
     if (line.empty() || line == "\r") end_stanza();
     const std::size_t colon = line.find(':');
     if (colon == std::string_view::npos || contains(" \t#", line.substr(0, 1))) continue;

@@ -1,6 +1,6 @@
 // Kexec HandOver lends its scratch memory out as CMA, where a buffer that the GPU's driver holds
-// cannot be pinned. docs/regression.md has the story. Its state is read from the node, and never
-// from a version number.
+// cannot be pinned. docs/reproducing/regression.md has the story. Its state is read from the node,
+// and never from a version number.
 #include <fmt/format.h>
 
 #include <numeric>

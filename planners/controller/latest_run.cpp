@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "nodes/ssh/host.hpp"
+#include "planners/runs/own_runs.hpp"
 
 namespace krepro {
 
@@ -33,6 +34,18 @@ SshSettings recall_nodes(const std::vector<std::string>& nodes) {
   if (settings.nodes.empty())
     throw Error("no nodes are named, and the latest run had none", "Name them as you would to ssh");
   return settings;
+}
+
+std::vector<Host*> hosts_owed_after(const RunOnNodes& run, Fleet& fleet) {
+  const RunPlan& plan = run.record.header.plan;
+  if (!is_own_run(run.folder) || plan.reboots() || plan.ssh.after.empty() ||
+      !work_remains(plan, run.record.history))
+    return {};
+  std::vector<Host*> hosts = fleet.all();
+  std::erase_if(hosts, [&](const Host* host) {
+    return std::ranges::count(plan.ssh.nodes, host->name()) == 0;
+  });
+  return hosts;
 }
 
 }  // namespace krepro

@@ -4,6 +4,8 @@
 // of holds, and in printed/ the JSON that it gave for each run. It never changes. The files beside
 // it are today's wording of those runs.
 #include "base/json.hpp"
+#include "matrix/journal/format_one.hpp"
+#include "planners/runs/run_record.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {
@@ -53,6 +55,27 @@ TEST_F(FormatOne, EachKindOfRunGivesAllThatItGaveThen) {
         json_of({"report", id, "--no-mask", "--out", home.path()}).at("bundle").get<std::string>());
     EXPECT_EQ(read_file(home / ("krepro-" + id) / "summary.md"),
               read_file(kFormatOne / (name + ".md")));
+  }
+}
+
+TEST_F(FormatOne, ResumedAtAnyStepItGoesOnAsItDidThen) {
+  for (const std::string name : {"single", "matrix", "ssh", "why", "verify"}) {
+    const fs::path journal = home / "krepro" / id_of(name) / "journal.jsonl";
+    const auto planner = planner_for(read_journal(journal).header.plan);
+    const std::string text = read_file(journal);
+    History history;
+    for (const std::string_view line :
+         split_lines(std::string_view(text).substr(text.find('\n') + 1))) {
+      const Entry entry = upgrade_entry_of_format_one(parse_json(line)).get<Entry>();
+      const History before = history;
+      history.apply(entry);
+      const auto* intent = std::get_if<Intent>(&entry);
+      if (intent == nullptr) continue;
+      const VisitId visit = std::visit([](const auto& step) { return step.visit; }, intent->step);
+      const auto today = planner->next_intent(before, history.visits().at(visit).step.lane);
+      ASSERT_TRUE(today && today->step == intent->step) << name << ": " << line;
+    }
+    EXPECT_EQ(planner->boots_left(history), 0) << name;
   }
 }
 

@@ -22,7 +22,10 @@ TEST(Faults, APanicAtBootFailsTheCellAndKeepsTheConsole) {
 TEST(Faults, ABootThatNeverEndsIsAHang) {
   // A kernel that cannot unpack itself halts, with no panic.
   std::string image = read_file(kho_off_kernel());
-  std::fill_n(image.begin() + 800'000, 65'536, '\0');
+  // The x86 boot protocol gives the count of setup sectors, and the payload's offset after them.
+  std::uint32_t payload = 0;
+  std::memcpy(&payload, &image.at(0x248), sizeof payload);
+  image.at((static_cast<unsigned char>(image.at(0x1f1)) + 1U) * 512U + payload) = '\0';
   const TempDir folder;
   const GuestRun run("[qemu]\nboot_timeout_seconds = 5", {"--qemu", folder.write("torn", image)});
   EXPECT_THAT(run.cell().outcome(), has_verdict("fail", "did not boot (hang)"));

@@ -9,7 +9,7 @@ const fs::path kSource = KREPRO_SOURCE_DIR;
 
 std::vector<fs::path> doc_pages() {
   std::vector<fs::path> pages = list_directory(kSource);
-  std::ranges::copy(list_directory(kSource / "docs"), std::back_inserter(pages));
+  pages.insert(pages.end(), fs::recursive_directory_iterator(kSource / "docs"), {});
   std::erase_if(pages, [](const fs::path& page) { return page.extension() != ".md"; });
   return pages;
 }
@@ -73,7 +73,7 @@ TEST(Docs, EveryLinkLeadsToAFileAndAHeading) {
     for (std::size_t at = 0; (at = text.find("](", at)) != std::string::npos;) {
       at += 2;
       const std::string link = text.substr(at, text.find(')', at) - at);
-      if (link.starts_with("http")) continue;
+      if (link.starts_with("http") || contains(link, " ")) continue;  // the latter is a C++ lambda
       const std::size_t hash = std::min(link.find('#'), link.size());
       const fs::path target = hash == 0 ? page : page.parent_path() / link.substr(0, hash);
       EXPECT_TRUE(
