@@ -1,5 +1,7 @@
 #include "collectors/packages/stanzas.hpp"
 
+#include <fmt/format.h>
+
 #include "tests/support/support.hpp"
 
 namespace krepro {
