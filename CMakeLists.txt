@@ -9,7 +9,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Headers are most of the time that compiling and clang-tidy take, so a target's files share them.
 # A name that is local to a file must therefore be unique in its target.
 option(CMAKE_UNITY_BUILD "Compile several files at once" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 10 CACHE STRING "How many; 0, a whole target, is quickest from cold")
+# Whole targets are quickest from cold. Users then also compile the same units that CI does.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 # Some libraries add -pthread, and a precompiled header needs it in every file or in none.
 add_compile_options(-Wall -Wextra -Wconversion -pthread)
 add_compile_definitions(KREPRO_VERSION="${PROJECT_VERSION}")

@@ -1,5 +1,7 @@
 #include "nightly/schedule.hpp"
 
+#include <fmt/format.h>
+
 #include "base/error.hpp"
 #include "nightly/window.hpp"
 

@@ -1,7 +1,10 @@
 #include "tests/nodes/simulated_node.hpp"
 
+#include <fmt/format.h>
+
 #include <fstream>
 
+#include "base/json.hpp"
 #include "collectors/boot/grub_menu.hpp"
 #include "nodes/helper/units.hpp"
 

@@ -1,5 +1,7 @@
 #include "nodes/qemu/guest_kernel.hpp"
 
+#include <fmt/format.h>
+
 #include "nodes/qemu/kernel_modules.hpp"
 #include "tests/support/support.hpp"
 

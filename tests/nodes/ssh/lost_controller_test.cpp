@@ -1,4 +1,6 @@
 // The ssh back end's state machine and the real helper, with a fault at each step between them.
+#include <fmt/format.h>
+
 #include <atomic>
 
 #include "base/error.hpp"
