@@ -13,6 +13,7 @@
 #include "nightly/boot_risk.hpp"
 #include "nightly/news.hpp"
 #include "nightly/night_history.hpp"
+#include "nightly/night_store.hpp"
 #include "nightly/results.hpp"
 #include "nightly/retry.hpp"
 #include "nightly/speed.hpp"

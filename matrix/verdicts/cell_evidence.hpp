@@ -1,6 +1,7 @@
 #pragma once
 
 #include "matrix/journal/history.hpp"
+#include "matrix/plan/plan.hpp"
 #include "matrix/verdicts/tally.hpp"
 
 namespace krepro {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "matrix/journal/steps.hpp"
+#include "matrix/plan/plan.hpp"
 
 namespace krepro {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "matrix/verdicts/verdict.hpp"
+#include "planners/verify/verifier.hpp"
 
 namespace krepro {
 

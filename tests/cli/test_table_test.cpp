@@ -1,6 +1,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "tests/cli/played_run.hpp"
+#include "tests/support/support.hpp"
 
 namespace krepro {
 namespace {
