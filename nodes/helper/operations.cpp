@@ -21,6 +21,13 @@ using namespace std::chrono_literals;
 /// Given up on the way home, which has files to write though a run has filled the disk.
 constexpr const char* kRoomToReturn = "spare";
 
+void remove_traces(const Machine& machine) {
+  machine.remove(machine / kCheckedDebs);
+  machine.remove(machine / kSessionFolder);
+  remove_units(machine);
+  machine.sync();
+}
+
 Session begin(const Machine& machine, const SessionConfig& terms) {
   if (std::optional<Session> session = Session::load(machine)) {
     if (session->terms.run != terms.run)
@@ -38,24 +45,22 @@ Session begin(const Machine& machine, const SessionConfig& terms) {
   session.driver = session.home.driver;
   session.home_addresses = count_rdma_addresses(machine);
   session.resumed_in = boot_id(machine);
-  // The units come first and go last, so that after any power cut they are there to tidy up.
-  install_units(machine);
-  machine.remove(machine / kSessionFolder);
-  note_boot_files(machine, session);
-  machine.reserve(Session::file(machine, kRoomToReturn), 64 * kMiB);
-  session.save(machine);
-  forget_workload_trouble(
-      machine);  // the plan showed it, and this run's own `after` takes its place
+  try {
+    // The units come first and go last, so that after any power cut they are there to tidy up.
+    install_units(machine);
+    machine.remove(machine / kSessionFolder);
+    note_boot_files(machine, session);
+    machine.reserve(Session::file(machine, kRoomToReturn), 64 * kMiB);
+    session.save(machine);
+  } catch (const std::exception&) {
+    remove_traces(machine);
+    throw;
+  }
+  // The plan showed it, and this run's own `after` takes its place.
+  forget_workload_trouble(machine);
   start_tending(machine);
   pin_home(machine, session);
   return session;
-}
-
-void remove_traces(const Machine& machine) {
-  machine.remove(machine / kCheckedDebs);
-  machine.remove(machine / kSessionFolder);
-  remove_units(machine);
-  machine.sync();
 }
 
 void end_session(const Machine& machine, Session& session) {

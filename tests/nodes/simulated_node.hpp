@@ -35,7 +35,8 @@ class SimulatedNode : private System {
   std::map<std::string, std::string> describe() const;
 
   Packages packages;
-  int after_runs = 0;  ///< of the user's `after` command
+  bool disk_is_full = false;  ///< too full to reserve room on
+  int after_runs = 0;         ///< of the user's `after` command
 
  private:
   /// Counts each change as a step, and syncs nothing.
@@ -45,7 +46,10 @@ class SimulatedNode : private System {
     void write(const fs::path& target, std::string_view text) const override;
     void copy(const fs::path& source, const fs::path& target) const override;
     void remove(const fs::path& path) const override;
-    void reserve(const fs::path& file, std::size_t) const override { write(file, ""); }
+    void reserve(const fs::path& file, std::size_t) const override {
+      if (node.disk_is_full) throw std::runtime_error("no space left on device");
+      write(file, "");
+    }
     void sync() const override { node.step(); }
     void sync_folder(const fs::path&) const override { node.step(); }
     void make_visible_to_grub() const override { node.step(); }

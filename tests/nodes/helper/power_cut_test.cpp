@@ -80,6 +80,14 @@ TEST(PowerCuts, AtAnyStepOfAHoldOrItsUndoAnUndoPutsAllBack) {
       undo, 20);
 }
 
+TEST(FailedStarts, ASessionThatCannotBeginLeavesNothingOnTheNode) {
+  SimulatedNode node;
+  node.disk_is_full = true;
+  const auto found = node.describe();
+  EXPECT_THROW(node.ask(BeginRequest{kRun}), std::exception);
+  EXPECT_EQ(node.describe(), found);
+}
+
 TEST(FormatOneHolds, ANodesRecordStillUndoesThem) {
   SimulatedNode node;
   node.packages["nvidia-driver-580-open"] = {"1", "installed", true};
