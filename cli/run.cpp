@@ -2,7 +2,6 @@
 
 #include "cli/drive.hpp"
 #include "planners/controller/lifting.hpp"
-#include "planners/runs/run_origin.hpp"
 #include "planners/runs/run_plan.hpp"
 #include "reports/nodes/status.hpp"
 #include "reports/render/json_report.hpp"
@@ -46,9 +45,9 @@ ExitCode RunCommand::start(RunPlan plan, const std::optional<Config>& file, bool
   if (needs_consent || plan.search() || plan.verification())
     std::cerr << render_plan(plan) << preview;
   if (needs_consent) confirm(yes);
-  const RunFolder folder = create_run(store, plan, file);
+  const RunFolder folder = create_run(store, plan, file, earlier);
   if (out) link_into_default_store(folder);
-  if (earlier) note_origin(folder, *earlier);
+
   claim_nodes(folder, fleet ? &*fleet : nullptr);
   fleet.reset();
   return drive_run(folder, {.is_new = true, .jobs = jobs}, json);

@@ -13,6 +13,7 @@
 #include "base/interrupt.hpp"
 #include "base/new_file.hpp"
 #include "planners/runs/own_runs.hpp"
+#include "planners/runs/run_origin.hpp"
 
 namespace krepro {
 
@@ -52,7 +53,7 @@ std::vector<std::string> own_command(const std::vector<std::string>& arguments) 
 }
 
 RunFolder create_run(const fs::path& store, const RunPlan& plan,
-                     const std::optional<Config>& config) {
+                     const std::optional<Config>& config, const std::optional<RunFolder>& origin) {
   JournalHeader header{kJournalFormat, KREPRO_VERSION, "", "", plan};
   RunFolder run;
   try {
@@ -70,6 +71,7 @@ RunFolder create_run(const fs::path& store, const RunPlan& plan,
     for (const EmbeddedFile& file : reproducer_sources()) {
       write_file(run.reproducer_source() / file.name, file.content);
     }
+    if (origin) note_origin(run, *origin);
     create_journal(run.journal(), header);
   } catch (const std::system_error& error) {
     throw Error(fmt::format("cannot keep a run in {} ({})", store.string(), error.code().message()),

@@ -16,7 +16,8 @@ std::vector<std::string> own_command(const std::vector<std::string>& arguments);
 
 /// Makes a run under `store`. Until its journal is there, a folder is not a run.
 RunFolder create_run(const fs::path& store, const RunPlan& plan,
-                     const std::optional<Config>& config);
+                     const std::optional<Config>& config,
+                     const std::optional<RunFolder>& origin = std::nullopt);
 
 /// Lets `latest` and the run's id find a run that is kept outside the default store.
 void link_into_default_store(const RunFolder& run);
