@@ -1,4 +1,8 @@
 # Other people's headers are most of what the compiler reads, so the edit loop reads them once.
+
+# With its templates instantiated, a header would miss what base/json.hpp specialises after it.
+set(CMAKE_PCH_INSTANTIATE_TEMPLATES OFF)
+
 function(krepro_precompile target)
   if(NOT KREPRO_PRECOMPILE)
     return()
