@@ -165,8 +165,8 @@ Findings find_boot_hazards(const MenuEntry& entry, const BootSetup& boot, const 
 
 bool has_argument(std::string_view cmdline, std::string_view wanted) {
   const KernelArgument sought = parse_argument(wanted);
-  if (sought.name == "kho")
-    return boolean_argument(cmdline, "kho") == boolean_argument(wanted, "kho");
+  if (sought.value == "on" || sought.value == "off")
+    return boolean_argument(cmdline, sought.name) == boolean_argument(wanted, sought.name);
   const bool is_list = sought.name == "pci" || sought.name == "initcall_blacklist";
   bool has_it = false;
   for (const KernelArgument& argument : parse_cmdline(cmdline)) {

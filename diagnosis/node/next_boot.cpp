@@ -82,15 +82,18 @@ class BootPredictor {
     add(find_missing_arguments(entry, boot_, now_));
     add(find_known_bad_boot(entry, now_));
     const Exposures exposures = predict_exposures(entry);
-    examine_kho(entry.release, exposures.at("kho"));
+    for (const Regression& each : known_regressions()) {
+      if (each.next_boot_fault) examine(each, entry.release, exposures.at(each.id));
+    }
     return {entry.release, printable(entry.arguments), !boot_.menu, false, exposures};
   }
 
   void add(const Findings& more) { findings_.insert(findings_.end(), more.begin(), more.end()); }
 
-  bool keeps_kho_argument(std::string_view arguments) const {
+  bool keeps_mitigation(const Regression& regression, std::string_view arguments) const {
     const std::optional<std::string>& cmdline = now_.identity.cmdline.value;
-    return cmdline && boolean_argument(*cmdline, "kho") == boolean_argument(arguments, "kho");
+    const std::string name = parse_argument(regression.mitigation).name;
+    return cmdline && boolean_argument(*cmdline, name) == boolean_argument(arguments, name);
   }
 
   Exposures predict_exposures(const MenuEntry& entry) const {
@@ -105,29 +108,30 @@ class BootPredictor {
     return exposures;
   }
 
-  void examine_kho(const std::string& release, const Exposure& kho) {
-    if (kho.state == FeatureState::unknown)
-      findings_.push_back(
-          make_finding(FindingId::undetermined, "KHO after a restart: " + kho.evidence));
-    const Exposure present = observe_regressions(now_).at("kho");
-    const bool lends_no_scratch = now_.identity.release.value == release &&
-                                  present.state == FeatureState::on &&
-                                  present.figure("lent_kib") == 0;
-    if (kho.state != FeatureState::on || lends_no_scratch) return;
-    findings_.push_back(
-        make_finding(FindingId::kho_next_boot,
-                     fmt::format("{}{}: {}", release, boot_.menu ? "" : ", inferred", kho.evidence),
-                     remedy_for_kho()));
+  void examine(const Regression& regression, const std::string& release, const Exposure& coming) {
+    if (coming.state == FeatureState::unknown)
+      findings_.push_back(make_finding(FindingId::undetermined,
+                                       regression.label + " after a restart: " + coming.evidence));
+    const bool is_mended =
+        now_.identity.release.value == release && regression.is_mended(regression.observe(now_));
+    if (coming.state != FeatureState::on || is_mended) return;
+    findings_.push_back(make_finding(
+        regression.next_boot_fault.value(),
+        fmt::format("{}{}: {}", release, boot_.menu ? "" : ", inferred", coming.evidence),
+        remedy_for(regression)));
   }
 
-  std::string remedy_for_kho() const {
-    if (const auto remedy = remedy_for_override(boot_.settings, "kho=off")) return *remedy;
+  std::string remedy_for(const Regression& regression) const {
+    if (const auto remedy = remedy_for_override(boot_.settings, regression.mitigation))
+      return *remedy;
+    const KernelArgument wanted = parse_argument(regression.mitigation);
     for (const Assignment& each : boot_.settings.history) {
-      if (has_argument(each.after, "kho=on") &&
-          has_argument(boot_.settings.value_of(each.name), "kho=on"))
-        return "Change kho= to off in " + each.file + ", and run sudo update-grub";
+      if (has_argument(each.after, regression.force_on) &&
+          has_argument(boot_.settings.value_of(each.name), regression.force_on))
+        return fmt::format("Change {}= to {} in {}, and run sudo update-grub", wanted.name,
+                           wanted.value.value_or(""), each.file);
     }
-    return kind_of(FindingId::kho_next_boot).remedy;
+    return kind_of(regression.next_boot_fault.value()).remedy;
   }
 
   /// An argument that is in force now shows that its condition holds.
@@ -135,9 +139,12 @@ class BootPredictor {
     if (boot_.menu || next.release.empty()) return;
     const GrubMenu other_menu = menu_from(boot_.settings_otherwise);
     const MenuEntry other = choose_entry(other_menu, other_menu.default_entry).entry;
-    if (other.release != next.release ||
-        (predict_exposures(other).at("kho").state != next.exposures.at("kho").state &&
-         !keeps_kho_argument(next.arguments)))
+    const Exposures otherwise = predict_exposures(other);
+    const auto depends_on_it = [&](const Regression& each) {
+      return otherwise.at(each.id).state != next.exposures.at(each.id).state &&
+             !keeps_mitigation(each, next.arguments);
+    };
+    if (other.release != next.release || std::ranges::any_of(known_regressions(), depends_on_it))
       doubt("it depends on a condition in GRUB's settings");
   }
 

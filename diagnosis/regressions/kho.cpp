@@ -129,8 +129,12 @@ Exposure predict_kho(const ComingBoot& boot) {
   return {FeatureState::unknown, true, "there is no /boot/config-" + boot.release};
 }
 
+bool keeps_its_scratch(const Exposure& kho) {
+  return kho.state == FeatureState::on && kho.figure(kLentKib) == 0;
+}
+
 Findings kho_findings(const Exposure& kho) {
-  if (kho.state == FeatureState::on && kho.figure(kLentKib) != 0)
+  if (kho.state == FeatureState::on && !keeps_its_scratch(kho))
     return {make_finding(FindingId::kho_active, kho.evidence,
                          kho.inferred ? Severity::warning : Severity::fault)};
   if (kho.state == FeatureState::self_disabled)
@@ -227,6 +231,8 @@ Regression kho_regression() {
           .predict = predict_kho,
           .diagnose = kho_findings,
           .fault = FindingId::kho_active,
+          .next_boot_fault = FindingId::kho_next_boot,
+          .is_mended = keeps_its_scratch,
           .doubt_boot = doubt_kho_boot,
           .doubt_pass = doubt_kho_pass,
           .doubt_failure = doubt_kho_failure,

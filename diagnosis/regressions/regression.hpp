@@ -31,8 +31,12 @@ struct Regression {
   Exposure (*observe)(const NodeState& node);
   Exposure (*predict)(const ComingBoot& boot) = [](const ComingBoot&) { return Exposure(); };
   Findings (*diagnose)(const Exposure& exposure) = [](const Exposure&) { return Findings(); };
-  std::optional<FindingId>
-      fault{};  ///< of those findings, the one that makes a kernel unfit to hold
+  /// Of those findings, the one that makes a kernel unfit to hold.
+  std::optional<FindingId> fault{};
+  /// What `check` finds if the next boot will have the feature on.
+  std::optional<FindingId> next_boot_fault{};
+  /// True if the feature is on and the running kernel shows that it does no harm.
+  bool (*is_mended)(const Exposure& exposure) = [](const Exposure&) { return false; };
 
   // What a verdict needs. Each is asked only of a node on which this regression was observed.
   Doubt (*doubt_boot)(const Observed& node, const std::string& asked_cmdline) = nullptr;

@@ -98,6 +98,13 @@ TEST(NextBoot, ARemedyNamesTheFileThatOverridesAnArgument) {
   EXPECT_THAT(spark.says(FindingId::vendor_argument_missing), HasSubstr("back in " + vendors));
 }
 
+TEST(NextBoot, ARemedyNamesTheFileThatTurnsARegressionOn) {
+  const Spark spark;
+  fs::remove(spark / kKhoDropIn);
+  spark.put(kMine, "GRUB_CMDLINE_LINUX=kho=1");
+  EXPECT_THAT(spark.says(FindingId::kho_next_boot), HasSubstr("Change kho= to off in " + kMine));
+}
+
 TEST(NextBoot, EachWayToBeStrandedIsAFault) {
   const std::vector<std::pair<std::string, std::function<void(Spark&)>>> ways = {
       {"is half-configured",
