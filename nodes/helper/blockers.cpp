@@ -199,7 +199,7 @@ Blockers find_space_blockers(const Root& root, const std::string& home, std::siz
   std::error_code absent;
   const std::uintmax_t each =
       fs::file_size(root / image_of(home), absent) + fs::file_size(root / initrd_of(home), absent);
-  if (absent) return {};  // which find_node_hazards reports
+  if (absent) return {};  // which find_node_blockers reports
   // One more, since an initrd is remade beside the old one.
   const std::uintmax_t needed = (kernels + 2) * each * 5 / 4;
   const std::uintmax_t free = fs::space(root / "/boot").free;
