@@ -26,4 +26,8 @@ std::vector<KernelArgument> parse_cmdline(std::string_view cmdline);
 /// The last valid setting of a boolean such as kho=, by the rules of kstrtobool.
 std::optional<bool> boolean_argument(std::string_view cmdline, std::string_view name);
 
+/// True if two command lines leave each of `arguments` at the same value, or both leave it out.
+/// False if there are no `arguments`.
+bool sets_alike(std::string_view arguments, std::string_view first, std::string_view second);
+
 }  // namespace krepro

@@ -26,16 +26,16 @@ struct BootSubject {
     return now.setup.packages.value && now.setup.packages.value->contains(name);
   }
 
-  Finding blocker(const std::string& what, const std::string& remedy) const {
+  Finding hazard(const std::string& what, const std::string& remedy) const {
     return make_finding(FindingId::next_boot_unsound,
                         (entry.release.empty() ? "GRUB's default" : entry.release) + ' ' + what,
                         "Do not restart. " + remedy);
   }
 };
 
-using Blocker = std::optional<Finding>;
+using Hazard = std::optional<Finding>;
 
-Blocker waits_for_a_keyboard(const BootSubject& subject) {
+Hazard waits_for_a_keyboard(const BootSubject& subject) {
   const std::string remedy = subject.boot.grub_variable("next_entry").empty()
                                  ? "Correct GRUB_DEFAULT in " +
                                        subject.boot.settings.file_of("GRUB_DEFAULT") +
@@ -43,39 +43,39 @@ Blocker waits_for_a_keyboard(const BootSubject& subject) {
                                  : "Check next_entry in /boot/grub/grubenv, and GRUB_DEFAULT in " +
                                        subject.boot.settings.file_of("GRUB_DEFAULT");
   if (subject.entry.id == kFirmwareEntry)
-    return subject.blocker("is the firmware's set-up screen", remedy);
+    return subject.hazard("is the firmware's set-up screen", remedy);
   for (const char* word : {"recovery", "single", "emergency", "rescue",
                            "systemd.unit=rescue.target", "systemd.unit=emergency.target"}) {
     if (has_argument(subject.entry.arguments, word))
-      return subject.blocker(fmt::format("would boot with '{}', and start no network", word),
-                             remedy);
+      return subject.hazard(fmt::format("would boot with '{}', and start no network", word),
+                            remedy);
   }
   return std::nullopt;
 }
 
-Blocker is_half_installed(const BootSubject& subject) {
+Hazard is_half_installed(const BootSubject& subject) {
   for (const auto& [name, state] : subject.boot.apt.unfinished) {
     if ((name.starts_with("linux-image-") || name.starts_with("linux-modules-")) &&
         name.ends_with('-' + subject.entry.release))
-      return subject.blocker(fmt::format("is half installed: {} is {}", name, state),
-                             "Run sudo dpkg --configure -a, and mend what it reports");
+      return subject.hazard(fmt::format("is half installed: {} is {}", name, state),
+                            "Run sudo dpkg --configure -a, and mend what it reports");
   }
   return std::nullopt;
 }
 
-Blocker lacks_files(const BootSubject& subject) {
+Hazard lacks_files(const BootSubject& subject) {
   const InstalledKernel* kernel = subject.next();
   if (subject.entry.release.empty() || subject.boot.kernels.empty()) return std::nullopt;
   if (kernel == nullptr)
-    return subject.blocker("is in the menu, and not in /boot", "Run: sudo update-grub");
+    return subject.hazard("is in the menu, and not in /boot", "Run: sudo update-grub");
   const std::string reinstall = "Reinstall its linux-image and linux-modules packages";
-  if (kernel->image.size == 0) return subject.blocker("has an empty image", reinstall);
+  if (kernel->image.size == 0) return subject.hazard("has an empty image", reinstall);
   if (!kernel->has_modules && subject.running() != nullptr && subject.running()->has_modules)
-    return subject.blocker("has no modules.dep in /lib/modules", reinstall);
+    return subject.hazard("has no modules.dep in /lib/modules", reinstall);
   return std::nullopt;
 }
 
-Blocker lacks_an_initrd(const BootSubject& subject) {
+Hazard lacks_an_initrd(const BootSubject& subject) {
   // One for this machine alone is a tenth or more of one with every driver.
   constexpr std::uint64_t kSmallestShare = 20;
   const InstalledKernel* kernel = subject.next();
@@ -93,20 +93,20 @@ Blocker lacks_an_initrd(const BootSubject& subject) {
         !contains(cmdline, "/mapper/") &&
         std::ranges::none_of(subject.boot.kernels,
                              [](const InstalledKernel& each) { return each.initrd.has_value(); });
-    return needs_none ? Blocker() : subject.blocker("has no initrd", remake);
+    return needs_none ? Hazard() : subject.hazard("has no initrd", remake);
   }
   if (!kernel->initrd->damage.empty())
-    return subject.blocker("has a damaged initrd: " + kernel->initrd->damage, remake);
+    return subject.hazard("has a damaged initrd: " + kernel->initrd->damage, remake);
   const std::uint64_t usual = running != nullptr && running->initrd ? running->initrd->size : 0;
   if (kernel->initrd->size <= usual / kSmallestShare)
-    return subject.blocker(
+    return subject.hazard(
         fmt::format("has an initrd of only {}", count_of(kernel->initrd->size, "byte")), remake);
   if (!subject.entry.loads_initrd)
-    return subject.blocker("has an entry that loads no initrd", "Run: sudo update-grub");
+    return subject.hazard("has an entry that loads no initrd", "Run: sudo update-grub");
   const bool boots_from_unknown_format =
       running != nullptr && running->initrd && running->initrd->is_of_unknown_format;
   if (kernel->initrd->is_of_unknown_format && !boots_from_unknown_format)
-    return subject.blocker("has an initrd in no format that a kernel unpacks", remake);
+    return subject.hazard("has an initrd in no format that a kernel unpacks", remake);
   if (kernel->initrd->obstacle.empty() || kernel == running) return std::nullopt;
   return make_finding(
       FindingId::undetermined,
@@ -115,7 +115,7 @@ Blocker lacks_an_initrd(const BootSubject& subject) {
       "Before a restart, check again as root, with cpio and its compressor installed");
 }
 
-Blocker names_another_root(const BootSubject& subject) {
+Hazard names_another_root(const BootSubject& subject) {
   std::string root;
   for (const KernelArgument& argument : parse_cmdline(subject.entry.arguments)) {
     if (argument.name == "root") root = argument.value.value_or("");
@@ -124,13 +124,13 @@ Blocker names_another_root(const BootSubject& subject) {
   if (own.empty() || !root.starts_with("UUID=") || root == "UUID=" + own ||
       root.find(kUnknownOutput) != std::string::npos)
     return std::nullopt;
-  return subject.blocker(
+  return subject.hazard(
       fmt::format("has root={}, and this system is on {}", root, own),
       "Correct root= in GRUB's settings, if it is there, and run: sudo update-grub");
 }
 
 /// The kernel that runs has passed already.
-Blocker fails_secure_boot(const BootSubject& subject) {
+Hazard fails_secure_boot(const BootSubject& subject) {
   const InstalledKernel* kernel = subject.next();
   if (!subject.boot.secure_boot || kernel == nullptr || kernel == subject.running())
     return std::nullopt;
@@ -138,8 +138,8 @@ Blocker fails_secure_boot(const BootSubject& subject) {
   const bool is_unsigned_package = subject.has_package("linux-image-unsigned-" + release) ||
                                    subject.has_package("linux-image-" + release + "-unsigned");
   if (!kernel->is_signed.value_or(!is_unsigned_package))
-    return subject.blocker("is unsigned, and Secure Boot is on",
-                           "Install the signed linux-image-" + release);
+    return subject.hazard("is unsigned, and Secure Boot is on",
+                          "Install the signed linux-image-" + release);
   // `make bindeb-pkg` names its unsigned package as a distribution names its signed one.
   const std::string package = "linux-image-" + release;
   const std::string source =
@@ -158,7 +158,7 @@ Findings find_boot_hazards(const MenuEntry& entry, const BootSetup& boot, const 
   Findings findings;
   for (const auto rule : {waits_for_a_keyboard, is_half_installed, lacks_files, lacks_an_initrd,
                           names_another_root, fails_secure_boot}) {
-    if (const Blocker blocker = rule({entry, boot, now})) findings.push_back(*blocker);
+    if (const Hazard hazard = rule({entry, boot, now})) findings.push_back(*hazard);
   }
   return findings;
 }

@@ -92,8 +92,7 @@ class BootPredictor {
 
   bool keeps_mitigation(const Regression& regression, std::string_view arguments) const {
     const std::optional<std::string>& cmdline = now_.identity.cmdline.value;
-    const std::string name = parse_argument(regression.mitigation).name;
-    return cmdline && boolean_argument(*cmdline, name) == boolean_argument(arguments, name);
+    return cmdline && sets_alike(regression.mitigation, *cmdline, arguments);
   }
 
   Exposures predict_exposures(const MenuEntry& entry) const {

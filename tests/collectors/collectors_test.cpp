@@ -153,5 +153,14 @@ TEST(Cmdline, BooleansFollowTheKernelsRules) {
   }
 }
 
+TEST(Cmdline, TwoLinesAreAlikeInAnArgumentOfAnyKind) {
+  EXPECT_TRUE(sets_alike("kho=off", "quiet kho=on kho=off", "kho=off splash"));
+  EXPECT_TRUE(sets_alike("cma=1G", "quiet", "splash"));
+  EXPECT_FALSE(sets_alike("cma=1G", "cma=2G", "cma=4G"));
+  EXPECT_FALSE(sets_alike("nosmt", "nosmt", "quiet"));
+  EXPECT_FALSE(sets_alike("kho=off nosmt", "kho=off nosmt", "kho=off"));
+  EXPECT_FALSE(sets_alike("", "quiet", "quiet"));
+}
+
 }  // namespace
 }  // namespace krepro
