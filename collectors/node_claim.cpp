@@ -1,11 +1,10 @@
 #include "collectors/node_claim.hpp"
 
 #include <fmt/format.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
-
-#include <random>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -24,6 +23,15 @@ bool holds_socket(const fs::path& process, uid_t user, std::string_view inode) {
     if (fs::read_symlink(*fd, gone) == fmt::format("socket:[{}]", inode)) return true;
   }
   return false;
+}
+
+/// Zero until the kernel has entropy, as in a new guest, where waiting for it takes a second and
+/// nobody else is logged in.
+std::uint32_t unguessable_number() {
+  std::uint32_t number = 0;
+  if (getrandom(&number, sizeof number, GRND_NONBLOCK) < 0 && errno != EAGAIN)
+    throw_errno("claiming this node");
+  return number;
 }
 
 }  // namespace
@@ -45,7 +53,7 @@ Fd claim_node() {
   sockaddr_un name{AF_UNIX, {}};
   // The first byte stays zero, which /proc/net/unix shows as @.
   const char* end = fmt::format_to(&name.sun_path[1], "{}{}-{:x}", kClaimName.substr(1), getpid(),
-                                   std::random_device()());
+                                   unguessable_number());
   const auto size = static_cast<socklen_t>(end - reinterpret_cast<const char*>(&name));
   if (bind(claim.get(), reinterpret_cast<const sockaddr*>(&name), size) != 0)
     throw_errno("claiming this node");
