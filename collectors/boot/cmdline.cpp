@@ -32,6 +32,14 @@ std::vector<KernelArgument> parse_cmdline(std::string_view cmdline) {
   return arguments;
 }
 
+std::optional<std::string> last_value(std::string_view cmdline, std::string_view name) {
+  std::optional<std::string> value;
+  for (const KernelArgument& argument : parse_cmdline(cmdline)) {
+    if (argument.name == name) value = argument.value.value_or("");
+  }
+  return value;
+}
+
 std::optional<bool> boolean_argument(std::string_view cmdline, std::string_view name) {
   std::optional<bool> setting;
   for (const KernelArgument& argument : parse_cmdline(cmdline)) {
@@ -46,13 +54,6 @@ std::optional<bool> boolean_argument(std::string_view cmdline, std::string_view 
 }
 
 bool sets_alike(std::string_view arguments, std::string_view first, std::string_view second) {
-  const auto last_value = [](std::string_view cmdline, const std::string& name) {
-    std::optional<std::string> value;
-    for (const KernelArgument& argument : parse_cmdline(cmdline)) {
-      if (argument.name == name) value = argument.value.value_or("");
-    }
-    return value;
-  };
   const std::vector<KernelArgument> asked = parse_cmdline(arguments);
   return !asked.empty() && std::ranges::all_of(asked, [&](const KernelArgument& each) {
     return last_value(first, each.name) == last_value(second, each.name);

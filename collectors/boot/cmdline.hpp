@@ -23,6 +23,9 @@ KernelArgument parse_argument(std::string_view text);
 /// The kernel's arguments: those after "--" are init's, and are left out.
 std::vector<KernelArgument> parse_cmdline(std::string_view cmdline);
 
+/// Empty for a bare word, and nothing if `name` is not there.
+std::optional<std::string> last_value(std::string_view cmdline, std::string_view name);
+
 /// The last valid setting of a boolean such as kho=, by the rules of kstrtobool.
 std::optional<bool> boolean_argument(std::string_view cmdline, std::string_view name);
 

@@ -116,10 +116,7 @@ Hazard lacks_an_initrd(const BootSubject& subject) {
 }
 
 Hazard names_another_root(const BootSubject& subject) {
-  std::string root;
-  for (const KernelArgument& argument : parse_cmdline(subject.entry.arguments)) {
-    if (argument.name == "root") root = argument.value.value_or("");
-  }
+  const std::string root = last_value(subject.entry.arguments, "root").value_or("");
   const std::string& own = subject.boot.root_uuid;
   if (own.empty() || !root.starts_with("UUID=") || root == "UUID=" + own ||
       root.find(kUnknownOutput) != std::string::npos)
