@@ -23,7 +23,7 @@ ExitCode CheckCommand::execute(bool json) const {
   const Checkup checkup = check_named(named);
   std::cout << (json ? render_checkup_json(checkup)
                      : render_checkup(checkup, stdout_takes_colour()) +
-                           next_after_check(live_nodes(named)));
+                           next_after_check(checkup, live_nodes(named)));
   return exit_code_of(checkup.health());
 }
 

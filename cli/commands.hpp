@@ -98,10 +98,9 @@ struct SetupCommand {
 };
 
 struct HoldCommand {
-  NodeNames names;
+  NodeNames names;  ///< and a matrix file, if any
+  RunCommand run;   ///< of a cure
   bool undo = false;
-  bool plan_only = false;
-  bool yes = false;
 
   ExitCode execute(bool json) const;
 };

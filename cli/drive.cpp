@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
+#include "matrix/runner/checkup.hpp"
 #include "nodes/ssh/dependence.hpp"
 #include "reports/nodes/holds_report.hpp"
 #include "reports/nodes/next_steps.hpp"
@@ -16,6 +17,28 @@
 #include "reports/text/next_line.hpp"
 
 namespace krepro {
+
+namespace {
+
+/// As the nodes themselves show it.
+HoldOutcome describe_cured_nodes(const RunResult& result) {
+  const RunPlan& plan = result.header.plan;
+  Fleet fleet(plan.ssh);
+  HoldOutcome outcome{.applied = result.verdict == Verdict::pass};
+  note_next_boots(fleet, outcome);
+  for (const Host& host : fleet.hosts()) {
+    const HoldChange undo =
+        try_reading([&] {
+          return host.holds({HoldAction::undo, false, plan.cure()->lasting.id}).change;
+        }).value.value_or(HoldChange());
+    outcome.nodes.emplace_back(
+        host.name(), HoldPlan{.change = {.hold = undo.unhold,
+                                         .pinned = undo.cure.value_or(CureRecord()).kept_release}});
+  }
+  return outcome;
+}
+
+}  // namespace
 
 void confirm(bool yes) {
   if (yes) return;
@@ -32,6 +55,15 @@ void confirm(bool yes) {
 bool stdout_takes_colour() {
   const char* no_colour = std::getenv("NO_COLOR");
   return isatty(STDOUT_FILENO) != 0 && (no_colour == nullptr || *no_colour == '\0');
+}
+
+ExitCode reboot_and_finish(const ControllerMustReboot& request, const SshSettings& nodes,
+                           const std::string& json) {
+  std::cerr << "This machine reboots now, and then finishes by itself.\n"
+            << next_after_reboot(nodes);
+  std::cout << json << std::flush;
+  request.reboot();
+  return ExitCode::inconclusive;
 }
 
 ExitCode drive_run(const RunFolder& folder, RunOptions options, bool json) {
@@ -69,6 +101,7 @@ ExitCode drive_run(const RunFolder& folder, RunOptions options, bool json) {
     holds = lift_holds(result, Consent::given);
     write_file(folder.lift_mark(), render_hold_result(*holds, plan.ssh));
   }
+  if (json && result.cure) holds = describe_cured_nodes(result);
   return show_result(result, folder, holds, json);
 }
 
@@ -79,7 +112,10 @@ ExitCode show_result(const RunResult& result, const RunFolder& folder,
     std::cout << render_json(result, folder.path, holds);
   } else {
     std::cout << render_terminal(result, stdout_takes_colour())
-              << (result.header.plan.reboots() ? "Every node is home.\n" : "")
+              << (result.cure && result.verdict == Verdict::pass
+                      ? "Every node has rebooted into it.\n"
+                  : result.header.plan.reboots() ? "Every node is home.\n"
+                                                 : "")
               << (is_refused || (holds && holds->applied)
                       ? render_hold_result(*holds, result.header.plan.ssh)
                       : next_after_run(result, folder.path));

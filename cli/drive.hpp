@@ -20,6 +20,10 @@ HoldOutcome lift_holds(const RunResult& result, Consent consent);
 ExitCode show_result(const RunResult& result, const RunFolder& folder,
                      const std::optional<HoldOutcome>& holds, bool json);
 
+/// Says so, prints `json`, and reboots this machine, which then needs no controller.
+ExitCode reboot_and_finish(const ControllerMustReboot& request, const SshSettings& nodes,
+                           const std::string& json);
+
 /// Then reboots this machine, if the night needs that.
 ExitCode show_night(const NightOutcome& outcome, bool json);
 

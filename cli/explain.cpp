@@ -19,8 +19,8 @@ ExitCode ExplainCommand::execute(bool json) const {
   const Checkup asked = asks_nodes ? check_named(where) : Checkup{};
   const Explanation explanation = explain(logs, asked);
   const std::string next =
-      asks_nodes ? next_after_check(live_nodes(where)) : next_after_logs_alone();
-  std::cout << (json ? render_explanation_json(explanation)
+      asks_nodes ? next_after_check(asked, live_nodes(where)) : next_after_logs_alone();
+  std::cout << (json ? render_explanation_json(explanation, choose_cure(asked))
                      : render_explanation(explanation, stdout_takes_colour()) + next);
   return exit_code_of(explanation.health);
 }

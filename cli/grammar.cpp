@@ -55,6 +55,28 @@ void add_axis(CLI::App& command, const char* name, std::vector<std::string>& val
       ->allow_extra_args(false);
 }
 
+/// Those that a cure has too.
+void add_test_options(CLI::App& command, PlanOverrides& overrides) {
+  command
+      .add_option("--tests", overrides.tests,
+                  "Of " + built_in_tests() + " (all that the nodes allow)")
+      ->type_name("TEST,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command
+      .add_option("--trials", overrides.trials, "Trials of reg-mr (20), allreduce and graph (5)")
+      ->check(CLI::Range(1, kMaxTrials));
+  command
+      .add_option("--container", overrides.container,
+                  "Run the tests in a fresh Docker container of this image")
+      ->type_name("IMAGE");
+  command
+      .add_option("--before", overrides.before,
+                  "Stops your workload, on each node and after each boot")
+      ->type_name("CMD");
+  command.add_option("--after", overrides.after, "Starts it again at the end")->type_name("CMD");
+}
+
 /// Those that `run`, `bisect` and `verify` share.
 void add_run_options(CLI::App& command, RunCommand& run) {
   PlanOverrides& overrides = run.overrides;
@@ -75,15 +97,7 @@ void add_run_options(CLI::App& command, RunCommand& run) {
            "A version, system, a libnccl.so.2 or a Python environment");
   command.add_option("--guests", overrides.guests, "Guests in each cell, on a private network (1)")
       ->check(CLI::Range(1, kMaxNodes));
-  command
-      .add_option("--tests", overrides.tests,
-                  "Of " + built_in_tests() + " (all that the nodes allow)")
-      ->type_name("TEST,...")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  command
-      .add_option("--trials", overrides.trials, "Trials of reg-mr (20), allreduce and graph (5)")
-      ->check(CLI::Range(1, kMaxTrials));
+  add_test_options(command, overrides);
   command.add_option("--device", overrides.device, "RDMA device (the first with a live port)");
   command.add_option("--out", run.out, "Keep the run under this folder")->type_name("DIR");
   command.add_flag("--plan", run.plan_only, "Show what would run, and stop");
@@ -195,10 +209,28 @@ CLI::App* add_nightly(CLI::App& app, NightlyCommand& nightly) {
 
 CLI::App* add_hold(CLI::App& app, HoldCommand& hold) {
   CLI::App* command = add_on_nodes(
-      app, "hold", "Pin the running kernel, and hold all that could replace it", hold.names);
-  command->add_flag("--undo", hold.undo, "Take back the latest hold or --lift-holds");
-  command->add_flag("--plan", hold.plan_only, "Show what would change, and stop");
-  add_yes(*command, hold.yes);
+      app, "hold", "Pin and hold the running kernel, or first cure the nodes with another boot",
+      hold.names);
+  command->footer(
+      "A cure also takes a MATRIX.toml, for its tests and its [ssh] settings. It exits 1 if the "
+      "tests fail, and 3 if it cannot tell.");
+  PlanOverrides& overrides = hold.run.overrides;
+  CLI::Option* cmdline =
+      command
+          ->add_option("--cmdline", overrides.cmdlines,
+                       "Cure: test these boot arguments, such as kho=off, and keep them")
+          ->type_name("ARGS")
+          ->allow_extra_args(false);
+  CLI::Option* kernel = command
+                            ->add_option("--kernel", overrides.kernels,
+                                         "Cure: test this release or .deb, and keep it")
+                            ->type_name("KERNEL")
+                            ->allow_extra_args(false);
+  add_test_options(*command, overrides);
+  command->add_flag("--undo", hold.undo, "Take back the latest hold, cure or --lift-holds")
+      ->excludes(cmdline, kernel);
+  command->add_flag("--plan", hold.run.plan_only, "Show what would change, and stop");
+  add_yes(*command, hold.run.yes);
   return command;
 }
 

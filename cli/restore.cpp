@@ -23,35 +23,38 @@ void restart_workloads_of_killed_run(Fleet& fleet, bool yes) {
   fleet.restart_workloads(hosts);
 }
 
+void send_nodes_home(Fleet& fleet, const std::vector<NodeStatus>& nodes, bool yes) {
+  if (std::ranges::all_of(nodes, &NodeStatus::is_home) &&
+      std::ranges::all_of(nodes, &NodeStatus::is_settled))
+    return;
+  std::cerr
+      << render_nodes(nodes)
+      << "This stops their run, reboots them into their own kernels if need be, and puts "
+         "their\nboot settings, packages and holds back. A hold or cure that was cut short stays "
+         "only\nif every node has it.\n";
+  confirm(yes);
+  catch_interrupts();
+  if (std::ranges::any_of(nodes, [](const NodeStatus& node) { return !node.position; }))
+    std::cerr << "Waiting for those that do not answer, which may be on their way home.\n";
+  for (const NodeStatus& node : nodes) {
+    if (node.position && node.position->held)
+      stop_controller({default_store() / node.position->held->run});
+  }
+  restore_nodes(fleet);
+}
+
 }  // namespace
 
 ExitCode RestoreCommand::execute(bool json) const {
   Fleet fleet(find_nodes(names));
   std::vector<NodeStatus> nodes = look_at_nodes(fleet);
-  if (!std::ranges::all_of(nodes, &NodeStatus::is_home)) {
-    std::cerr << render_nodes(nodes)
-              << "This stops their run, reboots them into their own kernels if need be, and puts "
-                 "their\nboot settings, packages and holds back.\n";
-    confirm(yes);
-    catch_interrupts();
-    if (std::ranges::any_of(nodes, [](const NodeStatus& node) { return !node.position; })) {
-      std::cerr << "Waiting for those that do not answer, which may be on their way home.\n";
-    }
-    for (const NodeStatus& node : nodes) {
-      if (node.position && node.position->held)
-        stop_controller({default_store() / node.position->held->run});
-    }
-    try {
-      fleet.bring_home("");
-    } catch (const ControllerMustReboot& request) {
-      std::cerr << "This machine reboots now, and then finishes by itself.\n"
-                << next_after_reboot(fleet.settings());
-      if (json) std::cout << render_status_json(std::nullopt, nodes) << std::flush;
-      request.reboot();
-      return ExitCode::inconclusive;
-    }
-    nodes = look_at_nodes(fleet);
+  try {
+    send_nodes_home(fleet, nodes, yes);
+  } catch (const ControllerMustReboot& request) {
+    return reboot_and_finish(request, fleet.settings(),
+                             json ? render_status_json(std::nullopt, nodes) : "");
   }
+  nodes = look_at_nodes(fleet);
   restart_workloads_of_killed_run(fleet, yes);
   std::cout << (json ? render_status_json(std::nullopt, nodes) : render_nodes(nodes));
   return ExitCode::pass;

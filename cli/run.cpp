@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "cli/drive.hpp"
+#include "collectors/boot/cmdline_edit.hpp"
 #include "planners/controller/lifting.hpp"
 #include "planners/runs/run_plan.hpp"
 #include "reports/nodes/status.hpp"
@@ -8,6 +9,24 @@
 #include "reports/render/terminal.hpp"
 
 namespace krepro {
+namespace {
+
+HoldOutcome plan_as_holds(const RunPlan& plan, const Preview& preview) {
+  HoldOutcome outcome;
+  const std::string release =
+      plan.kernels.empty() ? preview.home_release : plan.kernels.front().release;
+  const CmdlineEdit edit(plan.cmdlines.front());
+  for (std::size_t node = 0; node < plan.node_count(); ++node) {
+    outcome.nodes.emplace_back(plan.ssh.nodes.at(node),
+                               HoldPlan{.change = {.pinned = release},
+                                        .arguments = edit.apply(preview.arguments.at(node)),
+                                        .cautions = preview.cautions});
+  }
+  return outcome;
+}
+
+}  // namespace
+
 std::optional<Config> RunCommand::read_file() const {
   return config ? std::optional(read_config(*config)) : std::nullopt;
 }
@@ -29,6 +48,7 @@ ExitCode RunCommand::start(RunPlan plan, const std::optional<Config>& file, bool
   const auto earlier = origin ? std::optional(find_run(*origin)) : std::nullopt;
   std::optional<Fleet> fleet;
   std::string preview;
+  std::optional<HoldOutcome> holds;
   bool needs_consent = false;
   if (plan.backend().has_fleet) {
     std::cerr << "Looking at the nodes.\n";
@@ -36,10 +56,11 @@ ExitCode RunCommand::start(RunPlan plan, const std::optional<Config>& file, bool
     if (plan.verification() && plan.verification()->lift_holds)
       std::ranges::copy(check_lifting_ahead(plan, *fleet), std::back_inserter(found.cautions));
     preview = render_preview(plan, found);
+    if (plan.cure()) holds = plan_as_holds(plan, found);
     needs_consent = plan.reboots() || !found.nccl_offered.empty();
   }
   if (plan_only) {
-    std::cout << (json ? render_plan_json(plan) : render_plan(plan) + preview);
+    std::cout << (json ? render_plan_json(plan, holds) : render_plan(plan) + preview);
     return ExitCode::pass;
   }
   if (needs_consent || plan.search() || plan.verification())

@@ -49,7 +49,13 @@ ExitCode SetupCommand::execute(bool json) const {
                  "krepro setup --remove\n";
     confirm(yes);
   } else if (!yes) {
-    offer_to_undo_holds(fleet);
+    try {
+      offer_to_undo_holds(fleet);
+    } catch (const ControllerMustReboot& request) {
+      std::cerr << "The helper stays for now. Run this command again after the reboot.\n";
+      return reboot_and_finish(request, fleet.settings(),
+                               json ? render_json({{"helper", "installed"}}) : "");
+    }
   }
   for (const Host& host : fleet.hosts()) {
     set_up_helper(host, node_programs(), remove);

@@ -181,6 +181,7 @@ class NightlyRun {
     for (const std::string& caution : preview.cautions)
       add_once(night_.notes, "caution: " + caution);
     if (!plan.reboots()) return;
+    withhold(job, plan, preview.lacking_arguments);
     withhold(job, plan,
              too_risky(plan, {preview.controller, preview.home_release,
                               read_boot_history(plan.ssh, default_store()),

@@ -9,7 +9,7 @@ krepro_node_program(workload agent/workload/main.cpp repro
   -Wl,--start-group ${re2_archives} -Wl,--end-group)
 
 # Static, since it must still run when a half-done upgrade has broken the node's libraries.
-krepro_library(helper FOLDERS helper helper/protocol helper/rules helper/system USES collectors)
+krepro_library(helper FOLDERS helper helper/protocol helper/rules helper/session helper/system USES collectors)
 krepro_static_program(krepro-helper helper/main.cpp helper)
 
 krepro_library(nodes FOLDERS . cluster commands local qemu ssh

@@ -47,7 +47,9 @@ if(CMAKE_UNITY_BUILD)
   # The linker keeps its first copy of each template, and the tests' unoptimised ones are far slower.
   target_link_options(unit_tests PRIVATE
     LINKER:--whole-archive,$<TARGET_FILE:matrix>,$<TARGET_FILE:planners>,$<TARGET_FILE:reports>,--no-whole-archive)
-  gtest_discover_tests(unit_tests DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit TIMEOUT 600)
+  gtest_discover_tests(unit_tests TEST_FILTER -Soak/* DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit TIMEOUT 600)
+  gtest_discover_tests(unit_tests TEST_FILTER Soak/* DISCOVERY_TIMEOUT 60
+    PROPERTIES LABELS soak-schedules TIMEOUT 3600)
   if(CMAKE_CROSSCOMPILING)
     # What runs on a node, where page sizes, system calls and the sign of char differ.
     krepro_test_program(architecture_tests FOLDERS base collectors repro USES collectors
@@ -69,7 +71,8 @@ else()
     krepro_test_program(${folder}_tests FOLDERS ${folder} USES nightly RUNS tested_programs)
   endforeach()
   foreach(folder ${unit_folders})
-    gtest_discover_tests(${folder}_tests DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit-${folder} TIMEOUT 600)
+    gtest_discover_tests(${folder}_tests TEST_FILTER -Soak/* DISCOVERY_TIMEOUT 60
+      PROPERTIES LABELS unit-${folder} TIMEOUT 600)
     add_dependencies(unit_tests ${folder}_tests)
   endforeach()
 endif()
@@ -124,6 +127,12 @@ gtest_discover_tests(pair_tests TEST_FILTER Pair.*  PROPERTIES LABELS e2e TIMEOU
 gtest_discover_tests(pair_tests TEST_FILTER PairSoak* PROPERTIES LABELS soak-faults TIMEOUT 3600)
 gtest_discover_tests(pair_tests TEST_FILTER PairBisection.* PROPERTIES LABELS soak-bisect TIMEOUT 3600)
 gtest_discover_tests(pair_tests TEST_FILTER PairUpgrades.* PROPERTIES LABELS soak-upgrades TIMEOUT 3600)
+
+foreach(suite Cures Stock Schedules Arm64)
+  string(TOLOWER ${suite} label)
+  
+  gtest_discover_tests(pair_tests TEST_FILTER Pair${suite}.* PROPERTIES LABELS soak-pair-${label} TIMEOUT 5400)
+endforeach()
 
 # An object in every build, so that it is compiled and linted; a program only with libFuzzer.
 add_library(fuzzed_parsers OBJECT fuzz/parsers.cpp)

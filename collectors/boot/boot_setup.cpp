@@ -94,6 +94,7 @@ BootSetup collect_boot_setup(const Root& root) {
   boot.apt = collect_apt_state(root);
   boot.secure_boot = secure_boot_is_on(root);
   boot.is_held_by_a_run = !root.matching("/var/lib/krepro/session").empty();
+  boot.has_helper = !root.matching("/usr/local/libexec/krepro/krepro-helper").empty();
   return boot;
 }
 

@@ -32,6 +32,7 @@ struct BootSetup {
   bool secure_boot = false;
   bool shows_nvidia_modules = true;  ///< false for a report that cannot show that one is missing
   bool is_held_by_a_run = false;
+  bool has_helper = false;  ///< from krepro setup
 
   /// From grubenv. Empty if it is not set.
   std::string grub_variable(const std::string& name) const {

@@ -240,6 +240,7 @@ Regression kho_regression() {
           .force_on = "kho=on",
           .mitigation = "kho=off",
           .mitigation_package = "kho",
+          .vendor_package = "nvidia-spark-grub-kho",
           .bad_releases = {"7.0.0-1019-nvidia", "7.0.0-31-generic", "7.0.0-30-generic"},
           .bad_lab_kernel = "kho-on",
           .columns = {{"KHO", kho_column}, {"CmaTotal/Free", cma_column}}};

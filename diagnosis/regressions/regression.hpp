@@ -50,10 +50,16 @@ struct Regression {
   std::string force_on{};
   std::string mitigation{};
   std::string mitigation_package{};         ///< part of the name of a package that sets it
+  std::string vendor_package{};             ///< that package on DGX OS, which a cure prefers
   std::vector<std::string> bad_releases{};  ///< the likeliest to be in apt first
   std::string bad_lab_kernel{};             ///< as lab/build-kernel names it
 
   std::vector<Column> columns{};  ///< of a run's table
+
+  /// True if `finding` says that a node has it, now or after a restart.
+  bool is_shown_by(const Finding& finding) const {
+    return finding.id == fault || finding.id == next_boot_fault;
+  }
 };
 
 const std::vector<Regression>& known_regressions();

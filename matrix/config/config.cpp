@@ -7,6 +7,7 @@
 #include "matrix/config/config_ssh.hpp"
 #include "matrix/config/config_tests.hpp"
 #include "matrix/config/config_upgrade_keys.hpp"
+#include "matrix/plan/container.hpp"
 #include "matrix/plan/test_table.hpp"
 
 namespace krepro {
@@ -65,6 +66,7 @@ class ConfigReader {
     if (file.contains("qemu")) plan_.backend_id = BackendId::qemu;
     if (const toml::node* nodes = file.get("nodes")) read_nodes(TomlValue(*nodes, "nodes"));
     if (!overrides_.nodes.empty()) plan_nodes(overrides_.nodes, plan_);
+    if (overrides_.reboots_local && !plan_.ssh.nodes.empty()) plan_.backend_id = BackendId::ssh;
     if (!overrides_.qemu_kernels.empty() || overrides_.guests || overrides_.builds_kernels)
       plan_.backend_id = BackendId::qemu;
     plan_.qemu.guests = overrides_.guests.value_or(plan_.qemu.guests);
@@ -191,7 +193,23 @@ class ConfigReader {
   fs::path base_;
 };
 
+void apply_workload(const PlanOverrides& overrides, Plan& plan) {
+  if ((overrides.before || overrides.after) && !plan.backend().has_fleet)
+    throw Error("--before and --after run on real machines", "Name them with --nodes");
+  plan.ssh.before = overrides.before.value_or(plan.ssh.before);
+  plan.ssh.after = overrides.after.value_or(plan.ssh.after);
+  if (overrides.container) {
+    plan.container = plan_container(*overrides.container);
+  } else if (!plan.container.empty() && !plan.wrap.empty()) {
+    throw Error("'container' and 'wrap' both say how to start the tests", "Keep one");
+  }
+  if (plan.container.empty()) return;
+  if (plan.backend().has_guests) throw Error("guests have no Docker", "Leave the container out");
+  plan.wrap = container_wrap(plan.container);
+}
+
 void apply(const PlanOverrides& overrides, Plan& plan) {
+  apply_workload(overrides, plan);
   for (const auto& names : {overrides.qemu_kernels, overrides.kernels}) {
     for (const std::string& name : names)
       plan.kernels.push_back(plan.backend().plan_kernel(name, "."));

@@ -29,6 +29,11 @@ TomlValue::Readers ssh_keys(SshSettings& settings, const fs::path& base) {
            }},
           {"boot_timeout_seconds",
            [&](const TomlValue& value) { settings.boot_timeout_s = value.timeout(); }},
+          {"desktop_programs",
+           [&](const TomlValue& value) {
+             settings.desktop_programs =
+                 value.set_of([](const TomlValue& item) { return std::string(trim(item.text())); });
+           }},
           {"allow_home_without_gpu",
            [&](const TomlValue& value) { settings.allow_home_without_gpu = value.flag(); }}};
 }

@@ -132,6 +132,11 @@ TomlValue::Readers pressure_keys(Plan& plan) {
 
 TomlValue::Readers workload_keys(Plan& plan) {
   return {{"wrap", [&](const TomlValue& value) { plan.wrap = value.command(); }},
+          {"container",
+           [&](const TomlValue& value) {
+             const std::string image = value.text();
+             plan.container = value.here([&] { return plan_container(image); });
+           }},
           {"env", [&](const TomlValue& value) { read_environment(value, plan.environment); }},
           {"test", [&](const TomlValue& value) {
              for (const TomlValue& table : value.items()) {
@@ -143,6 +148,13 @@ TomlValue::Readers workload_keys(Plan& plan) {
            }}};
 }
 
+std::string plan_container(const std::string& image) {
+  std::string name(trim(image));
+  if (RE2::FullMatch(name, R"(\w[\w./:@-]*)")) return name;
+  throw Error(fmt::format("'{}' is no name for an image", image),
+              "Give it as docker images does; for a command of your own, set 'wrap'");
+}
+
 std::string plan_nccl(const std::string& name, const fs::path& base, const Plan& plan) {
   std::string text(trim(name));
   if (text.empty()) return std::string(kSystemNccl);
@@ -151,7 +163,8 @@ std::string plan_nccl(const std::string& name, const fs::path& base, const Plan&
   // "~/" and "/" may be a guest's or a container's, which only the node can look up.
   const bool is_relative = !text.starts_with("~/") && !text.starts_with('/');
   if (is_relative) text = fs::absolute(base / text).lexically_normal();
-  const bool is_here = is_relative || (plan.backend().is_this_machine && plan.wrap.empty());
+  const bool is_here = is_relative || (plan.backend().is_this_machine && plan.wrap.empty() &&
+                                       plan.container.empty());
   if (!is_here || fs::exists(expand_home(text))) return text;
   throw Error(fmt::format("there is no NCCL at {}", text),
               "Name a version such as 2.30.7, system, a libnccl.so.2, or a Python environment");

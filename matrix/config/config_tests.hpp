@@ -11,7 +11,9 @@ TomlValue::Readers reg_mr_keys(RegMrTest& test);
 std::map<std::string, TomlValue::Readers> test_tables(Plan& plan);
 TomlValue::Readers pressure_keys(Plan& plan);
 
-/// The top-level `wrap`, `env` and `test`. The plan must have its nodes by then.
+std::string plan_container(const std::string& image);
+
+/// The top-level `wrap`, `container`, `env` and `test`. The plan must have its nodes by then.
 TomlValue::Readers workload_keys(Plan& plan);
 
 /// A version, "system", a Python on the node's PATH, or a path on the node, relative to `base`.

@@ -57,6 +57,12 @@ void History::take(TestResults results) {
 void History::take(HomeResult result) {
   settle<HomeStep>(result.visit).undo.reset();
   workload_trouble_ = std::move(result.workload_trouble);
+  boot_was_kept_ = result.boot_was_kept;
+}
+
+void History::take(KeepResult result) {
+  Visit& visit = settle<KeepStep>(result.visit);
+  visit.keep = std::move(result);
 }
 
 void History::take(HandedOver) {

@@ -10,6 +10,7 @@ struct Visit {
   std::optional<BootResult> boot{};
   std::vector<TestResults> tests{};
   std::optional<Step> under_way{};
+  std::optional<KeepResult> keep{};
   bool abandoned = false;  ///< its controller went away before it was home
   bool abandoned_in_test = false;
   bool ended_by_restart = false;  ///< of the node that its controller was on
@@ -35,6 +36,8 @@ class History {
   /// Empty unless the user's `after` command failed when the nodes last came home.
   const std::string& workload_trouble() const { return workload_trouble_; }
 
+  bool boot_was_kept() const { return boot_was_kept_; }
+
   bool undo_is_owed() const {
     return std::ranges::any_of(visits_, [](const Visit& visit) { return visit.undo.has_value(); });
   }
@@ -44,6 +47,7 @@ class History {
   void take(BootResult result);
   void take(TestResults results);
   void take(HomeResult result);
+  void take(KeepResult result);
   void take(Resumed resumed);
   void take(HandedOver);
   void take(TakenOver) {}
@@ -54,6 +58,7 @@ class History {
   std::vector<Visit> visits_;
   std::optional<Step> handed_over_;
   std::string workload_trouble_;
+  bool boot_was_kept_ = false;
 };
 
 }  // namespace krepro

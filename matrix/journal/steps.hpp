@@ -34,7 +34,15 @@ struct HomeStep {
 };
 BOOST_DESCRIBE_STRUCT(HomeStep, (), (visit))
 
-using Step = std::variant<BootStep, TestStep, HomeStep>;
+/// Makes the visit's boot the nodes' home.
+struct KeepStep {
+  static constexpr const char* kTag = "keep";
+  VisitId visit = 0;
+  bool operator==(const KeepStep&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(KeepStep, (), (visit))
+
+using Step = std::variant<BootStep, TestStep, HomeStep, KeepStep>;
 
 /// Written before a step starts, with what takes it back however far it gets.
 struct Intent {
@@ -65,9 +73,18 @@ BOOST_DESCRIBE_STRUCT(TestResults, (), (visit, nodes, took_ms))
 struct HomeResult {
   static constexpr const char* kTag = "at-home";
   VisitId visit = 0;
-  std::string workload_trouble{};  ///< why the user's `after` command failed
+  std::string workload_trouble{};  ///< why `after` failed, and what else was not put back
+  bool boot_was_kept = false;      ///< on every node
 };
-BOOST_DESCRIBE_STRUCT(HomeResult, (), (visit, workload_trouble))
+BOOST_DESCRIBE_STRUCT(HomeResult, (), (visit, workload_trouble, boot_was_kept))
+
+/// Only the HomeResult that follows says whether it held.
+struct KeepResult {
+  static constexpr const char* kTag = "kept";
+  VisitId visit = 0;
+  std::string refused{};
+};
+BOOST_DESCRIBE_STRUCT(KeepResult, (), (visit, refused))
 
 /// A new controller took over. No step that was under way will have a result.
 struct Resumed {
@@ -88,7 +105,7 @@ struct TakenOver {
 };
 BOOST_DESCRIBE_STRUCT(TakenOver, (), ())
 
-using Entry =
-    std::variant<Intent, BootResult, TestResults, HomeResult, Resumed, HandedOver, TakenOver>;
+using Entry = std::variant<Intent, BootResult, TestResults, HomeResult, Resumed, HandedOver,
+                           TakenOver, KeepResult>;
 
 }  // namespace krepro

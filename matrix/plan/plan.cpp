@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/replace.hpp>
 
+#include "matrix/plan/container.hpp"
 #include "matrix/plan/test_table.hpp"
 
 namespace krepro {
@@ -127,7 +128,8 @@ std::vector<TestSpec> Plan::tests() const {
     const TestSpec base{.pressure = pressure,
                         .floor_percent = floor_percent,
                         .wrap = wrap,
-                        .environment = environment};
+                        .environment = environment,
+                        .unwrap = container.empty() ? "" : kRemoveContainers};
     if (std::ranges::count(pressures, pressure) > 0) add_built_in(*this, base, all);
     add_custom(*this, base, all);
   }

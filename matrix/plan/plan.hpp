@@ -37,6 +37,7 @@ struct Plan : NodeSettings {
   std::vector<PressureKind> pressures{PressureKind::none, PressureKind::ballast};
   double floor_percent = 8;
   std::string wrap;
+  std::string container;  ///< an image, from which `wrap` was made
   Environment environment;
   /// What those came to when the run was stored, so that it does not depend on today's table.
   std::vector<TestSpec> stored_tests;

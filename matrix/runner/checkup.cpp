@@ -30,13 +30,10 @@ Checkup check_fleet(Fleet& fleet, const std::map<std::string, std::string>& nccl
   return check_nodes(nodes);
 }
 
-void refuse_to_hold_a_bad_kernel(Fleet& fleet) {
-  for (const NodeFinding& finding : check_fleet(fleet).findings) {
-    const auto found = std::ranges::find(known_regressions(), finding.id, &Regression::fault);
-    if (found == known_regressions().end()) continue;
-    throw Error("the running kernel has " + found->label + " on, and so is not one to hold",
-                "Boot a good kernel first, or this one with " + found->mitigation)
-        .at(finding.nodes);
+void note_next_boots(Fleet& fleet, HoldOutcome& outcome) {
+  for (const CheckedNode& node : check_fleet(fleet).nodes) {
+    if (!node.next_boot.release.empty())
+      outcome.next_boots[node.name] = {node.next_boot.release, node.next_boot.arguments};
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "diagnosis/check.hpp"
-#include "nodes/ssh/fleet.hpp"
+#include "nodes/ssh/holds.hpp"
 
 namespace krepro {
 
@@ -9,7 +9,7 @@ namespace krepro {
 /// `nccl` is laid over the nodes' own NCCL settings.
 Checkup check_fleet(Fleet& fleet, const std::map<std::string, std::string>& nccl = {});
 
-/// Throws Error if a node is exposed to a known regression as it runs now.
-void refuse_to_hold_a_bad_kernel(Fleet& fleet);
+/// As `krepro check` predicts them.
+void note_next_boots(Fleet& fleet, HoldOutcome& outcome);
 
 }  // namespace krepro

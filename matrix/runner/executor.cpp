@@ -37,12 +37,6 @@ void store(const NodeState& node, const fs::path& folder) {
   write_file(folder / "state.json", dump_json(state, 1) + '\n');
 }
 
-bool has_a_failure(const TestResult& result) {
-  return std::ranges::any_of(result.batches, [](const Batch& batch) {
-    return std::ranges::any_of(batch.trials, is_failure, &Trial::outcome);
-  });
-}
-
 }  // namespace
 
 Entry Executor::execute(const Step& step, bool continuing) {
@@ -96,7 +90,7 @@ TestResults Executor::perform(const TestStep& step) {
                format_log(run.result().kernel_log()));
   }
   results.took_ms = time_taken();
-  if (std::ranges::any_of(results.nodes, has_a_failure)) failed_visit_ = step.visit;
+  if (std::ranges::any_of(results.nodes, &TestResult::has_a_failure)) failed_visit_ = step.visit;
   if (std::ranges::any_of(results.nodes,
                           [](const TestResult& node) { return node.fault.has_value(); }))
     failed_visit_.reset();
@@ -119,12 +113,16 @@ void Executor::keep_bug_reports() {
 }
 
 HomeResult Executor::perform(const HomeStep& step) {
+  HomeResult result{step.visit};
   try {
     cluster_->go_home();
   } catch (const WorkloadDown& down) {
-    return {step.visit, down.what()};
+    result.workload_trouble = down.what();
   }
-  return {step.visit};
+  result.boot_was_kept = cluster_->settle_kept_boot();
+  return result;
 }
+
+KeepResult Executor::perform(const KeepStep& step) { return {step.visit, cluster_->keep_boot()}; }
 
 }  // namespace krepro

@@ -24,6 +24,7 @@ class Executor {
   BootResult perform(const BootStep& step);
   TestResults perform(const TestStep& step);
   HomeResult perform(const HomeStep& step);
+  KeepResult perform(const KeepStep& step);
   void keep_bug_reports();
   std::chrono::milliseconds time_taken() const {
     return std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - began_);

@@ -34,6 +34,7 @@ class Planner {
   struct Wish {
     std::optional<std::size_t> test{};  ///< to run in the boot that is up
     std::optional<BootStep> boot{};     ///< with only its cell or its probe filled in
+    bool keep = false;                  ///< the boot that is up
   };
   /// `up` is the lane's boot, or null if its nodes are home.
   virtual Wish wish(const History& history, const Visit* up) const = 0;

@@ -152,7 +152,21 @@ class Supervisor {
 TestEnded supervise_test(const TestSpec& spec, const TestHost& host, KernelLog& log,
                          const std::function<void(const Reply&)>& send) {
   TestEnded ended;
+  std::optional<Child> janitor;
+  if (spec.is_wrapped() && !spec.unwrap.empty()) {
+    // It outlives an agent that is killed, and then finds its stdin closed.
+    janitor.emplace(Command{
+        {"setsid", "-f", "sh", "-c", "exec >/dev/null 2>&1; read -r line && exit; " + spec.unwrap},
+        {},
+        host.user});
+    janitor->wait(after(std::chrono::minutes(1)));
+  }
   ended.cut_short = Supervisor(spec, host, log, send).run();
+  if (janitor) {
+    if (ended.cut_short)
+      run_command({{"sh", "-c", spec.unwrap}, {}, host.user}, std::chrono::minutes(1));
+    janitor->send("\n");
+  }
   const auto reading = log.catch_up();
   ended.later_log = reading.value.value_or(LogLines{
       LogLine{time_since_boot(),

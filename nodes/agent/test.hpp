@@ -113,6 +113,7 @@ struct TestSpec {
   std::string wrap{};  ///< the start of a shell command
   Environment environment{};
   Placement placement{};
+  std::string unwrap{};  ///< a shell command that ends what `wrap` began, if the test is cut short
 
   /// Empty if it is not given.
   std::string option(std::string_view name) const;
@@ -126,6 +127,6 @@ struct TestSpec {
 };
 BOOST_DESCRIBE_STRUCT(TestSpec, (),
                       (kind, cases, options, trials, timeout_s, node, pressure, floor_percent, nccl,
-                       wrap, environment, placement))
+                       wrap, environment, placement, unwrap))
 
 }  // namespace krepro

@@ -36,6 +36,13 @@ struct PlannedKernel {
 };
 BOOST_DESCRIBE_STRUCT(PlannedKernel, (), (name, file, sha256, release, debs, deb_sha256s))
 
+/// Of a run whose trial boot may be kept as the default.
+struct LastingBoot {
+  std::string id{};                        ///< of that change, alike on all nodes
+  std::vector<std::string> mitigations{};  ///< packages to install with it, where apt offers them
+};
+BOOST_DESCRIBE_STRUCT(LastingBoot, (), (id, mitigations))
+
 /// What a run needs of its clusters.
 struct ClusterJob {
   fs::path programs;  ///< the agent, the helper and the reproducers
@@ -49,6 +56,7 @@ struct ClusterJob {
   fs::path scratch{};
   std::vector<std::string> resume{};  ///< the command that carries the run on
   std::size_t most_boots = 0;
+  std::optional<LastingBoot> lasting{};
 };
 
 using ClusterFactory = std::function<std::unique_ptr<Cluster>()>;

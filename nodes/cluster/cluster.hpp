@@ -42,6 +42,13 @@ class Cluster {
     return boot(target, logs);
   }
 
+  /// Makes the boot that is up their home, which go_home then reboots them into. Returns why it
+  /// could not.
+  virtual std::string keep_boot() { return "only real machines can keep a boot"; }
+
+  /// Once they are home: has all keep that boot, or none. True if all have.
+  virtual bool settle_kept_boot() { return false; }
+
   /// Puts the nodes back as they were found. Safe to repeat, and from a new process.
   virtual void go_home() { nodes_.clear(); }
 

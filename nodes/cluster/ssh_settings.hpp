@@ -18,9 +18,10 @@ struct SshSettings {
   bool allow_home_without_gpu = false;
   /// The node that the run began on, by that machine's id. There it is reached with no network.
   std::map<std::string, std::string> controller{};
+  std::vector<std::string> desktop_programs{};  ///< more that may use the GPU during a test
 };
 BOOST_DESCRIBE_STRUCT(SshSettings, (),
                       (nodes, config, before, after, power_cycle, deadline_s, boot_timeout_s,
-                       allow_home_without_gpu, controller))
+                       allow_home_without_gpu, controller, desktop_programs))
 
 }  // namespace krepro

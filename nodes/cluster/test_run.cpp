@@ -2,6 +2,12 @@
 
 namespace krepro {
 
+bool TestResult::has_a_failure() const {
+  return std::ranges::any_of(batches, [](const Batch& batch) {
+    return std::ranges::any_of(batch.trials, is_failure, &Trial::outcome);
+  });
+}
+
 LogLines TestResult::kernel_log() const {
   LogLines lines = other_log;
   for (const Batch& batch : batches) {
@@ -70,6 +76,16 @@ void TestRun::mark_unsupported(const std::string& why) {
     result_.batches.push_back(
         {tested, {{.outcome = Outcome::unsupported, .stage = "join", .detail = why}}});
   }
+}
+
+void TestRun::discount(const std::string& why) {
+  for (Batch& batch : result_.batches) {
+    for (Trial& trial : batch.trials) {
+      trial.outcome = Outcome::error;
+      trial.detail = why;
+    }
+  }
+  lose_node({FaultKind::lab_error, why});
 }
 
 void TestRun::lose_node(const NodeFault& fault) {

@@ -29,6 +29,7 @@ struct TestResult {
   LogLines other_log;  ///< logged during the test, but in none of its trials
   std::optional<NodeFault> fault;
 
+  bool has_a_failure() const;
   /// Every line, in order of time.
   LogLines kernel_log() const;
 };
@@ -53,6 +54,9 @@ class TestRun {
 
   /// Ends the test, and counts the fault as a trial of the batch that was running.
   void lose_node(const NodeFault& fault);
+
+  /// Makes errors of its trials, which show nothing of the kernel, and ends the boot's tests.
+  void discount(const std::string& why);
 
   /// Ends a test that cannot even be started.
   void mark_unsupported(const std::string& why);

@@ -2,40 +2,27 @@
 
 #include <fmt/format.h>
 
+#include <functional>
+
 #include "base/debian_version.hpp"
 #include "base/error.hpp"
-#include "base/json.hpp"
-#include "nodes/helper/boot_files.hpp"
-#include "nodes/helper/position.hpp"
+#include "base/lists.hpp"
+#include "nodes/helper/cure.hpp"
 #include "nodes/helper/rules/hold_rules.hpp"
+#include "nodes/helper/session/boot_files.hpp"
+#include "nodes/helper/session/hold_record.hpp"
+#include "nodes/helper/session/position.hpp"
+#include "nodes/helper/session/units.hpp"
 
 namespace krepro {
 namespace {
-
-/// After the vendor's drop-ins, and after the zz- that guides tell users to write.
-const fs::path kPinFile = "/etc/default/grub.d/zzz-krepro.cfg";
-/// Before zz-update-grub.
-const fs::path kUnpinHook = "/etc/kernel/postinst.d/krepro-unpin";
-
-std::vector<HoldChange> read_undo(const Machine& machine) {
-  if (!fs::exists(machine / kHoldsUndoFile)) return {};
-  return parse_json(read_file(machine / kHoldsUndoFile)).get<std::vector<HoldChange>>();
-}
-
-std::string pin_to(const Machine& machine, const std::string& release) {
-  const std::string path = menu_path(read_if_there(machine / kGrubCfg), release);
-  if (path.empty() || !fs::exists(machine / image_of(release)))
-    throw Error("the running kernel, " + release + ", lacks its image or its entry in grub.cfg",
-                "Reinstall it, or run update-grub");
-  return fmt::format("# From krepro hold.\nGRUB_DEFAULT={}\n", shell_line({path}));
-}
 
 /// Overriding the user's pin would override their later edits too, so it is commented out.
 void plan_to_unpin(const Machine& machine, HoldPlan& plan) {
   const ScratchFolder folder = ScratchFolder::temporary();
   std::string script;
   std::vector<fs::path> files = machine.matching("/etc/default/grub.d/*.cfg");
-  std::erase(files, kPinFile);
+  std::erase(files, fs::path(kPinFile));
   files.insert(files.begin(), "/etc/default/grub");
   for (const fs::path& file : files) {
     const std::string text = read_if_there(machine / file);
@@ -67,9 +54,23 @@ Changes simulate_upgrade(const Machine& machine, const Words& lifted) {
        "Dir::State::status=" + (folder.path / "status").string()}));
 }
 
+/// A cure holds the vendor's package, since a later version may drop the argument.
+Words held_mitigations(const Machine& machine, const Home& home) {
+  Words names;
+  for (const HoldChange& undo : read_undo(machine)) {
+    if (!undo.cure) continue;
+    for (const std::string& name : undo.cure->mitigations) {
+      if (home.packages.contains(name) && home.packages.at(name).held) add_once(names, name);
+    }
+  }
+  return names;
+}
+
 void plan_lift(const Machine& machine, const Home& home, const Verified& verified, HoldPlan& plan) {
   HoldChange& change = plan.change;
   change.unhold = holds_to_lift(home, verified.release);
+  if (verified.mitigation_packages.empty())
+    change.unhold = change.unhold + held_mitigations(machine, home);
   change.manual = fallback_to_keep(home);
   judge_upgrade(home, verified, simulate_upgrade(machine, change.unhold), plan);
   plan_to_unpin(machine, plan);
@@ -81,83 +82,8 @@ void plan_lift(const Machine& machine, const Home& home, const Verified& verifie
       });
   if (!newest_is_unverified) return;
   change.hook = unpin_hook(verified.release);
-  change.settings = pin_to(machine, change.pinned = home.release);
-}
-
-/// By rename. update-grub writes in place, where a power cut would leave no menu at all.
-void regenerate_menu(const Machine& machine, const std::string& pinned) {
-  const ScratchFolder folder = ScratchFolder::temporary();
-  const fs::path draft = folder.path / "grub.cfg";
-  const std::string menu = machine.run_tool({"grub-mkconfig"});
-  if (!pinned.empty() && !contains(menu, "set default=\"" + menu_path(menu, pinned) + '"'))
-    throw Error("another setting overrides the pin in " + kPinFile.string(),
-                "Take GRUB_DEFAULT out of the drop-ins that come after it");
-  machine.write(draft, menu);
-  fs::permissions(draft, fs::status(machine / kGrubCfg).permissions());
-  machine.run_tool({"grub-script-check", draft});
-  machine.copy(draft, machine / kGrubCfg);
-  machine.make_visible_to_grub();
-}
-
-void put_or_remove(const Machine& machine, const fs::path& file, const std::string& text,
-                   fs::perms mode) {
-  if (text.empty()) return machine.remove(file);
-  machine.write(file, text);
-  fs::permissions(file, mode);
-}
-
-void rewrite(const Machine& machine, const Words& files, std::string (*edit)(std::string_view)) {
-  for (const std::string& name : files) {
-    if (!fs::exists(machine / name)) continue;
-    const fs::path file = fs::canonical(machine / name);
-    const fs::perms mode = fs::status(file).permissions();
-    machine.write(file, edit(read_file(file)));
-    fs::permissions(file, mode);
-  }
-}
-
-void make_change(const Machine& machine, const HoldChange& change) {
-  const Packages packages = read_packages(machine);
-  for (auto [mark, names] : {std::pair("hold", change.hold),
-                             {"unhold", change.unhold},
-                             {"manual", change.manual},
-                             {"auto", change.automatic}}) {
-    // An upgrade may have taken some away since the undo was noted.
-    std::erase_if(names, [&](const std::string& name) { return !packages.contains(name); });
-    if (!names.empty()) machine.run_tool(Words{"apt-mark", mark} + names);
-  }
-  put_or_remove(machine, machine / kUnpinHook, change.hook, fs::perms(0755));
-  put_or_remove(machine, machine / kPinFile, change.settings, fs::perms(0644));
-  rewrite(machine, change.unpin, comment_out_pin);
-  rewrite(machine, change.repin, restore_pin);
-  if (change.changes_menu) regenerate_menu(machine, change.pinned);
-  machine.sync();
-}
-
-void undo_latest(const Machine& machine) {
-  std::vector<HoldChange> undo = read_undo(machine);
-  make_change(machine, undo.back());
-  undo.pop_back();
-  machine.write(machine / kHoldsUndoFile, dump_json(undo));
-}
-
-void make_undoable(const Machine& machine, const HoldChange& change) {
-  std::vector<HoldChange> undo = read_undo(machine);
-  undo.push_back({.id = change.id,
-                  .hold = change.unhold,
-                  .unhold = change.hold,
-                  .automatic = change.manual,
-                  .settings = read_if_there(machine / kPinFile),
-                  .hook = read_if_there(machine / kUnpinHook),
-                  .changes_menu = change.changes_menu,
-                  .repin = change.unpin});
-  machine.write(machine / kHoldsUndoFile, dump_json(undo));
-  try {
-    make_change(machine, change);
-  } catch (const std::exception&) {
-    undo_latest(machine);
-    throw;
-  }
+  change.settings =
+      pin_to(machine, read_if_there(machine / kGrubCfg), change.pinned = home.release);
 }
 
 HoldPlan plan_holds(const Machine& machine, const HoldRequest& request) {
@@ -166,7 +92,8 @@ HoldPlan plan_holds(const Machine& machine, const HoldRequest& request) {
   const Home home = find_home(machine);
   if (request.action == HoldAction::hold) {
     change.hold = packages_to_hold(home);
-    change.settings = pin_to(machine, change.pinned = home.release);
+    change.settings =
+        pin_to(machine, read_if_there(machine / kGrubCfg), change.pinned = home.release);
   } else {
     plan_lift(machine, home, request.verified, plan);
   }
@@ -180,23 +107,54 @@ HoldPlan plan_holds(const Machine& machine, const HoldRequest& request) {
   return plan;
 }
 
+/// With krepro-tend in place, which takes the change back at the next boot if the power is cut.
+void guarded(const Machine& machine, const std::function<void()>& change) {
+  install_units(machine);
+  try {
+    change();
+  } catch (const std::exception&) {
+    end_cut_change(machine);
+    throw;
+  }
+  remove_units(machine);
+}
+
+HoldPlan answer_undo(const Machine& machine, const HoldRequest& request) {
+  const std::vector<HoldChange> undo = read_undo(machine);
+  if (undo.empty() || (!request.id.empty() && undo.back().id != request.id)) return {};
+  HoldPlan plan{.change = undo.back(), .changes_anything = true};
+  if (plan.change.cure) {
+    plan_to_undo_cure(machine, plan);
+    if (request.apply && plan.blockers.empty()) begin_to_undo_cure(machine, plan, request.terms);
+  } else if (request.apply) {
+    guarded(machine, [&] {
+      set_change_state(machine, plan.change.id, ChangeState::unfinished);
+      undo_unfinished(machine);
+    });
+  }
+  return plan;
+}
+
 }  // namespace
 
-bool has_holds_to_undo(const Machine& machine) { return !read_undo(machine).empty(); }
+void end_cut_change(const Machine& machine) {
+  undo_unfinished(machine);
+  remove_units(machine);
+}
 
 HoldPlan answer_hold(const Machine& machine, const HoldRequest& request) {
   const Fd lock = lock_node(machine);
   if (const auto session = Session::load(machine)) return {{held_by(*session)}};
   if (dpkg_is_locked(machine)) return {{{"dpkg is busy", "Wait for it to end"}}};
-  if (request.action == HoldAction::undo) {
-    const std::vector<HoldChange> undo = read_undo(machine);
-    if (undo.empty() || (!request.id.empty() && undo.back().id != request.id)) return {};
-    if (request.apply) undo_latest(machine);
-    return {.change = undo.back(), .changes_anything = true};
-  }
+  if (request.action == HoldAction::undo) return answer_undo(machine, request);
+  if (const auto blocker = find_unsettled_change(machine)) return {{*blocker}};
   HoldPlan plan = plan_holds(machine, request);
-  if (request.apply && plan.blockers.empty() && plan.changes_anything)
-    make_undoable(machine, plan.change);
+  if (request.apply && plan.blockers.empty() && plan.changes_anything) {
+    guarded(machine, [&] {
+      make_undoable(machine, plan.change);
+      set_change_state(machine, request.id, ChangeState::open);
+    });
+  }
   return plan;
 }
 

@@ -7,10 +7,8 @@
 
 namespace krepro {
 
-/// It outlasts the helper, as the holds do.
-constexpr const char* kHoldsUndoFile = "/var/lib/krepro/holds-undo.json";
-
-bool has_holds_to_undo(const Machine& machine);
+/// For a node that no session holds: takes back a change that a power cut left half made.
+void end_cut_change(const Machine& machine);
 
 /// A change that fails half way is taken back before this throws.
 HoldPlan answer_hold(const Machine& machine, const HoldRequest& request);

@@ -10,9 +10,9 @@
 #include <iostream>
 
 #include "base/error.hpp"
-#include "nodes/helper/holds.hpp"
 #include "nodes/helper/operations.hpp"
-#include "nodes/helper/units.hpp"
+#include "nodes/helper/session/hold_record.hpp"
+#include "nodes/helper/session/units.hpp"
 
 namespace krepro {
 namespace {
@@ -42,7 +42,7 @@ void uninstall(const Machine& machine) {
   if (Session::load(machine)) throw Error("a run holds this node", "Run krepro restore first");
   machine.remove(kSudoers);
   const fs::path state = fs::path(kSessionFolder).parent_path();
-  const bool keeps_undo = has_holds_to_undo(machine);
+  const bool keeps_undo = !read_undo(machine).empty();
   for (const fs::path& each : list_directory(state)) {
     if (!keeps_undo || each != kHoldsUndoFile) machine.remove(each);
   }

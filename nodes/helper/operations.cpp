@@ -1,112 +1,38 @@
 #include "nodes/helper/operations.hpp"
 
-#include <thread>
-
-#include "base/error.hpp"
-#include "nodes/helper/blockers.hpp"
-#include "nodes/helper/boot_files.hpp"
+#include "collectors/boot/cmdline_edit.hpp"
+#include "nodes/helper/cure.hpp"
 #include "nodes/helper/holds.hpp"
-#include "nodes/helper/position.hpp"
+#include "nodes/helper/session/boot_files.hpp"
+#include "nodes/helper/session/hold_record.hpp"
+#include "nodes/helper/session/position.hpp"
+#include "nodes/helper/session/session_life.hpp"
+#include "nodes/helper/session/transaction.hpp"
+#include "nodes/helper/session/units.hpp"
+#include "nodes/helper/session/workload.hpp"
 #include "nodes/helper/survey.hpp"
-#include "nodes/helper/system/caller.hpp"
-#include "nodes/helper/transaction.hpp"
-#include "nodes/helper/units.hpp"
-#include "nodes/helper/workload.hpp"
+#include "nodes/helper/system/apt.hpp"
+#include "nodes/helper/system/reboot.hpp"
 
 namespace krepro {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// Given up on the way home, which has files to write though a run has filled the disk.
-constexpr const char* kRoomToReturn = "spare";
-
-void remove_traces(const Machine& machine) {
-  machine.remove(machine / kCheckedDebs);
-  machine.remove(machine / kSessionFolder);
-  remove_units(machine);
-  machine.sync();
-}
-
-Session begin(const Machine& machine, const SessionConfig& terms) {
-  if (std::optional<Session> session = Session::load(machine)) {
-    if (session->terms.run != terms.run)
-      throw Error(held_by(*session).cause, held_by(*session).remedy);
-    if (session->returning)
-      throw Error("it is on its way home", "Wait for that, or run krepro restore");
-    return *session;
+/// sshd answers while the rest is still starting, and a port waits for its peer's boot too.
+void settle(const Machine& machine, const Session& session) {
+  System& system = machine.system();
+  for (const Deadline deadline = system.now() + kLongestUpdate;
+       firmware_service_is_running(machine) && system.now() < deadline;)
+    system.pause(1s);
+  for (const Deadline deadline = system.now() + 2min; system.now() < deadline;
+       system.pause(200ms)) {
+    if (count_rdma_addresses(machine) < session.home_addresses) {
+      add_missing_addresses(machine, session.unsaved_addresses);
+    } else if (session.driver == "" || !loaded_driver(machine).empty()) {
+      return;
+    }
   }
-  const Blockers blockers = find_node_blockers(machine, running_release(machine));
-  if (!blockers.empty()) throw Error(blockers.front().cause, blockers.front().remedy);
-  Session session;
-  session.terms = terms;
-  session.terms.user = Caller::from_sudo().name;
-  session.home = find_home(machine);
-  session.driver = session.home.driver;
-  session.home_addresses = count_rdma_addresses(machine);
-  session.resumed_in = boot_id(machine);
-  try {
-    // The units come first and go last, so that after any power cut they are there to tidy up.
-    install_units(machine);
-    machine.remove(machine / kSessionFolder);
-    note_boot_files(machine, session);
-    machine.reserve(Session::file(machine, kRoomToReturn), 64 * kMiB);
-    session.save(machine);
-  } catch (const std::exception&) {
-    remove_traces(machine);
-    throw;
-  }
-  // The plan showed it, and this run's own `after` takes its place.
-  forget_workload_trouble(machine);
-  start_tending(machine);
-  pin_home(machine, session);
-  return session;
-}
-
-void end_session(const Machine& machine, Session& session) {
-  roll_back(machine, session, Extent::everything);
-  restore_boot_files(machine, session);
-  // Before the session ends, so that a power cut repeats the command rather than loses it.
-  restart_workload(machine, session.terms);
-  machine.remove(Session::file(machine, "session.json"));
-  machine.sync_folder(machine / kSessionFolder);
-  remove_traces(machine);
-}
-
-/// True if it needs a reboot to finish.
-bool return_home(const Machine& machine, Session& session, bool will_reboot) {
-  machine.remove(Session::file(machine, kRoomToReturn));
-  const bool was_returning = std::exchange(session.returning, true);
-  session.trouble.clear();
-  session.save(machine);
-  try {
-    pin_home(machine, session);
-    if (session.driver != session.home.driver) roll_back(machine, session, Extent::driver);
-    mend_home(machine, session);
-  } catch (const std::exception& error) {
-    session.trouble = error.what();
-    session.save(machine);
-    if (trial_token(machine).empty()) throw;  // otherwise home's own kernel gets to try too
-  }
-  if (!trial_token(machine).empty() || (will_reboot && !was_returning)) return true;
-  // It came home while the other driver was installed. Twice is enough: it may never load.
-  if (session.driver_was_switched && loaded_driver(machine) != session.home.driver &&
-      session.reboots_for_driver++ < 2) {
-    session.save(machine);
-    return true;
-  }
-  try {
-    end_session(machine, session);
-  } catch (const std::exception& error) {
-    session.trouble = error.what();
-    session.save(machine);
-    throw;
-  }
-  return false;
-}
-
-void reboot_now(const Machine& machine) {
-  machine.run_tool({"systemctl", "reboot", "--no-block", "--check-inhibitors=no"});
 }
 
 struct Operations {
@@ -118,15 +44,10 @@ struct Operations {
     if (!session) return position(machine);
     if (session->attempt.token == trial_token(machine))
       note_as_proven(machine, session->attempt.combination);
-    // sshd answers while the rest is still starting, and a port waits for its peer's boot too.
-    const auto is_up = [&] {
-      return count_rdma_addresses(machine) >= session->home_addresses &&
-             (session->driver == "" || !loaded_driver(machine).empty());
-    };
-    for (const Deadline deadline = machine.system().now() + 2min;
-         !is_up() && machine.system().now() < deadline;)
-      machine.system().pause(200ms);
-    return position(machine);
+    settle(machine, *session);
+    BootState at = position(machine);
+    at.lacks_addresses = count_rdma_addresses(machine) < session->home_addresses;
+    return at;
   }
 
   HelperReply operator()(const SurveyRequest& request) const {
@@ -139,20 +60,36 @@ struct Operations {
 
   HelperReply operator()(const HoldRequest& request) const { return answer_hold(machine, request); }
 
+  HelperReply operator()(const MarkRequest& request) const {
+    const Fd lock = lock_node(machine);
+    if (latest_undo(machine).state != ChangeState::unfinished) {
+      set_change_state(machine, request.id, request.state);
+    } else if (!Session::load(machine)) {
+      end_cut_change(machine);
+    }
+    return position(machine);
+  }
+
+  HelperReply operator()(const KeepRequest& request) const {
+    const Fd lock = lock_node(machine);
+    answer_keep(machine, request);
+    return position(machine);
+  }
+
   HelperReply operator()(const RefreshRequest&) const {
-    machine.run_tool({"apt-get", "update"});
+    refresh_lists(machine);
     return position(machine);
   }
 
   HelperReply operator()(const BeginRequest& request) const {
     const Fd lock = lock_node(machine);
-    begin(machine, request.terms);
+    begin_session(machine, request.terms);
     return position(machine);
   }
 
   HelperReply operator()(const ArmRequest& request) const {
     const Fd lock = lock_node(machine);
-    Session session = begin(machine, request.terms);
+    Session session = begin_session(machine, request.terms);
     try {
       session.attempt = {request.token, install_candidate(machine, session, request.wanted),
                          boot_id(machine)};
@@ -162,8 +99,15 @@ struct Operations {
       if (!session.driver) roll_back(machine, session, Extent::everything);
       throw;
     }
+    const std::string& release = session.attempt.release;
+    const GrubEntry entry =
+        request.wanted.is_cure ? new_entry(machine, release) : generated_entry(machine, release);
+    session.edit = request.cmdline;
+    session.edited_arguments = CmdlineEdit(request.cmdline).apply(entry.arguments);
+    session.mitigations = request.wanted.mitigations;
     session.save(machine);
-    arm_trial(machine, session, request.cmdline);
+    wait_until_safe_to_reboot(machine);  // now, so that all nodes can then reboot at once
+    arm_trial(machine, session, request.cmdline, entry);
     return position(machine);
   }
 
@@ -171,7 +115,7 @@ struct Operations {
     const Fd lock = lock_node(machine);
     // With no session nothing pins home, and the default could be any kernel.
     const BootState at = position(machine);
-    if (at.held || !at.token.empty()) reboot_now(machine);
+    if (at.held || !at.token.empty()) reboot_when_safe(machine);
     return at;
   }
 
@@ -179,12 +123,12 @@ struct Operations {
     const Fd lock = lock_node(machine);
     if (std::optional<Session> session = Session::load(machine)) {
       if (request.forget_resume) session->terms.resume.clear();
-      return_home(machine, *session, request.will_reboot);
+      if (return_home(machine, *session, request.will_reboot)) wait_until_safe_to_reboot(machine);
     } else {
       retry_workload(machine);
     }
     BootState at = position(machine);
-    if (!at.held) forget_workload_trouble(machine);
+    if (!at.held) forget_trouble_at_home(machine);
     return at;
   }
 };
@@ -214,8 +158,9 @@ void tend(const Machine& machine) {
   std::optional<Session> session = Session::load(machine);
   if (!session) {
     const Fd lock = lock_node(machine);
-    if (!Session::load(machine)) remove_traces(machine);
-    return;
+    if (Session::load(machine)) return;
+    undo_unfinished(machine);
+    return remove_traces(machine);
   }
   machine.write(machine / kLeaseFile, "");
   machine.run_tool({"chown", session->terms.user, machine / kLeaseFile});
@@ -230,7 +175,7 @@ void tend(const Machine& machine) {
   }
   const Fd lock = lock_node(machine);
   if ((session = Session::load(machine)) && return_home(machine, *session, false))
-    reboot_now(machine);
+    reboot_when_safe(machine);
 }
 
 }  // namespace krepro

@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "base/debian_version.hpp"
 #include "base/error.hpp"
-#include "nodes/helper/blockers.hpp"
-#include "nodes/helper/position.hpp"
+#include "nodes/helper/session/blockers.hpp"
+#include "nodes/helper/session/hold_record.hpp"
+#include "nodes/helper/session/position.hpp"
+#include "nodes/helper/session/transaction.hpp"
+#include "nodes/helper/system/apt.hpp"
 #include "nodes/helper/system/caller.hpp"
-#include "nodes/helper/transaction.hpp"
 
 namespace krepro {
 namespace {
@@ -57,13 +60,20 @@ Survey survey_node(const Machine& machine, const SurveyRequest& request) {
   survey.blockers = find_node_blockers(machine, running_release(machine));
   if (!survey.blockers.empty()) return survey;
   const Home home = find_home(machine);
+  const bool is_cure = std::ranges::any_of(request.wanted, &BootRequest::is_cure);
+  // A kernel that came without its module is a reason for a cure, which checks the one it boots.
   survey = {home.release,
             home.driver,
             proven_combinations(machine, home.release),
-            find_tool_blockers(machine, home.release, home.driver),
+            find_tool_blockers(machine, home.release, is_cure ? "" : home.driver),
             {},
-            fs::exists(machine / "/dev/watchdog")};
+            fs::exists(machine / "/dev/watchdog"),
+            running_arguments(machine)};
+  if (const auto unsettled = is_cure ? find_unsettled_change(machine) : std::nullopt)
+    survey.blockers.push_back(*unsettled);
   if (!survey.blockers.empty()) return survey;
+  for (const UnsavedAddress& each : find_unsaved_addresses(machine))
+    survey.unsaved_addresses.push_back(each.name());
 
   const Words vital = vital_modules(machine, interface_with(machine, request.address));
   std::set<std::pair<std::string, Words>> inspected;
@@ -75,7 +85,7 @@ Survey survey_node(const Machine& machine, const SurveyRequest& request) {
     InstallPlan& install_plan = survey.install_plans.emplace_back(transaction.install_plan);
     replaces_packages |= !transaction.changes.removed.empty() ||
                          std::ranges::any_of(transaction.changes.installed, [&](const auto& each) {
-                           return home.packages.contains(each.first);
+                           return home.has(each.first);
                          });
     if (!install_plan.missing.empty() || !install_plan.blockers.empty() ||
         !inspected.emplace(install_plan.release, wanted.debs).second)
@@ -88,6 +98,10 @@ Survey survey_node(const Machine& machine, const SurveyRequest& request) {
         is_new ? inspect_packages(machine, transaction, vital)
                : find_kernel_blockers(machine, machine, install_plan.release, vital);
   }
+  if (std::ranges::any_of(survey.install_plans, [&](const InstallPlan& each) {
+        return is_older_version(home.release, each.release);
+      }))
+    survey.upgradable_arguments = upgradable_argument_packages(machine, home.packages);
   survey.blockers = find_space_blockers(machine, home.release, new_kernels);
   if (replaces_packages && !machine.system().has_program("dpkg-repack")) {
     survey.blockers.push_back({"saving the way back from a driver needs dpkg-repack",

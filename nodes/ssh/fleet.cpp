@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "nodes/ssh/gpu_users.hpp"
 
 namespace krepro {
 namespace {
@@ -25,19 +26,6 @@ void tell(const Host& host, const std::string& news) {
   std::cerr << printable(fmt::format("  {}: {}", host.name(), news)) + '\n';
 }
 
-/// In one login, since it is asked after every boot.
-std::optional<std::string> gpu_user_after(const std::string& before, const Host& host) {
-  constexpr std::string_view kMark = "krepro-gpu-user ";
-  const std::string script = fmt::format(
-      "{}\ntimeout 60 nvidia-smi --query-compute-apps=pid,process_name --format=csv,noheader "
-      "2>/dev/null | grep -vE '[ /](gnome-remote-desktop-daemon|gnome-shell|gnome-control-center|"
-      "nautilus|snapd-desktop-integration|xdg-desktop-portal[-a-z]*|Xorg|Xwayland)$' | "
-      "sed -n 's/^[0-9]/{}&/p'",
-      before.empty() ? "" : detached(before), kMark);
-  const std::string user = last_line(host.run(script, "the 'before' command", 15min));
-  return user.starts_with(kMark) ? std::optional(user.substr(kMark.size())) : std::nullopt;
-}
-
 /// Empty if no node has any trouble.
 std::string describe_workloads(const std::vector<std::string>& nodes,
                                const std::vector<std::string>& troubles) {
@@ -45,7 +33,7 @@ std::string describe_workloads(const std::vector<std::string>& nodes,
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     if (!troubles.at(i).empty()) text += fmt::format("{}: {}. ", nodes[i], troubles[i]);
   }
-  return text.empty() ? text : text + "Your workload may be down; start it by hand.";
+  return std::string(trim(text));
 }
 
 void report_workloads(const std::vector<std::string>& nodes,
@@ -78,7 +66,18 @@ void ask_to_return(const Host& host, const ReturnRequest& request, Progress& nod
 
 }  // namespace
 
-std::optional<std::string> find_gpu_user(const Host& host) { return gpu_user_after("", host); }
+SessionConfig session_terms(const SshSettings& settings) {
+  SessionConfig terms{
+      .nodes = settings.nodes, .deadline_s = settings.deadline_s, .after = settings.after};
+  // For a `krepro restore` on another of them.
+  std::ranges::replace(terms.nodes, std::string("local"), read_value("/proc/sys/kernel/hostname"));
+  return terms;
+}
+
+SessionConfig terms_on(const Host& host, SessionConfig terms) {
+  if (!host.is_this_machine()) terms.resume.clear();
+  return terms;
+}
 
 Fleet::Fleet(SshSettings settings, Controller from)
     : settings_(std::move(settings)), from_(std::move(from)) {
@@ -131,12 +130,35 @@ void Fleet::for_each(const std::vector<Host*>& hosts, const std::function<void(H
   for (auto& each : running) each.get();
 }
 
-void Fleet::clear_workloads() {
+std::string Fleet::await_first_address() {
+  if (hosts_.size() == 1) return "127.0.0.1";
+  std::vector<HostFacts> facts(hosts_.size());
+  for (const Deadline deadline = from_.system->now() + 2min;; from_.system->pause(1s)) {
+    std::ranges::transform(hosts_, facts.begin(), &Host::facts);
+    if (std::string address = shared_address(facts); !address.empty()) return address;
+    if (from_.system->now() > deadline) break;
+    for_each(all(), &Host::refresh_facts);
+  }
+  if (std::string address = routed_address(facts); !address.empty()) return address;
+  throw Error("it has no address at which the other nodes could reach it", "Check its network")
+      .at(hosts_.front().name());
+}
+
+void Fleet::clear_workloads(bool has_just_booted) {
+  // A unit or a container that starts with the node would otherwise start after `before`.
+  const char* wait =
+      has_just_booted ? "timeout 120 systemctl is-system-running --wait >/dev/null 2>&1" : "";
   for_each(all(), [&](const Host& host) {
-    if (const auto user = gpu_user_after(settings_.before, host)) {
-      throw Error(
-          fmt::format("a workload is using the GPU (process {})", *user),
-          "Stop it, or give 'before' and 'after' commands under [ssh] that stop and restart it")
+    if (settings_.before.empty() && !host.facts().has_nvidia_smi) return;
+    // In one login, since it is asked after every boot.
+    const std::string script =
+        fmt::format("{}\n{}\n{}", wait, settings_.before.empty() ? "" : detached(settings_.before),
+                    kListGpuUsers);
+    if (const auto user = first_gpu_user(host.run(script, "the 'before' command", 17min), settings_,
+                                         has_just_booted)) {
+      throw Error(fmt::format("a workload is using the GPU (process {})", *user),
+                  "Stop it, or give --before and --after commands that stop and restart it. If it "
+                  "is part of the desktop, list it in ssh.desktop_programs")
           .at(host.name());
     }
   });
@@ -147,8 +169,7 @@ void Fleet::restart_workloads(const std::vector<Host*>& hosts) const {
   std::vector<std::string> troubles(hosts_.size());
   for_each(hosts, [&](const Host& host) {
     const Finished finished = host.try_run(detached(settings_.after), 15min);
-    if (!finished.succeeded())
-      troubles.at(index_of(host)) = "the 'after' command gave " + finished.describe();
+    if (!finished.succeeded()) troubles.at(index_of(host)) = describe_failed_after(finished);
   });
   report_workloads(settings_.nodes, troubles);
 }
@@ -176,9 +197,11 @@ bool Fleet::poll(Host& host, const std::string& left, Clock::duration patience) 
   for (const Deadline deadline = system.now() + patience;; system.pause(200ms)) {
     const bool is_last = system.now() >= deadline;
     const bool is_patient = is_last || system.now() >= be_patient;
-    if (!host.connect(is_patient ? kLoginPatience : brief) && host.facts().boot_id != left)
-      return true;
+    const std::optional<std::string> why_not = host.connect(is_patient ? kLoginPatience : brief);
+    if (!why_not && host.facts().boot_id != left) return true;
     if (is_last) return false;
+    // `ufw limit` refuses the sixth login in 30 s, and counts the refused ones too.
+    if (why_not && contains(*why_not, "Connection refused")) system.pause(8s);
     if (is_patient) be_patient = system.now() + 1min;
   }
 }

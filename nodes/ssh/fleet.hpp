@@ -14,7 +14,8 @@ struct NeedsAPerson : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Thrown when the nodes are home, but the user's `after` command has failed.
+/// Thrown when the nodes are home, but the user's `after` command has failed, or something else
+/// could not be put back.
 struct WorkloadDown : NeedsAPerson {
   using NeedsAPerson::NeedsAPerson;
 };
@@ -45,8 +46,12 @@ class Fleet {
   /// Calls `action` for each at once, and throws the first error when all have ended.
   static void for_each(const std::vector<Host*>& hosts, const std::function<void(Host&)>& action);
 
+  /// Where the others reach the first. It waits for DHCP, which may answer long after a node has
+  /// restarted its own controller. Throws Error if there is none.
+  std::string await_first_address();
+
   /// Stops the user's workloads with `before`. Throws Error if a GPU is still in use.
-  void clear_workloads();
+  void clear_workloads(bool has_just_booted = false);
   /// Runs `after` on each, and then throws WorkloadDown if it failed on any.
   void restart_workloads(const std::vector<Host*>& hosts) const;
 
@@ -80,11 +85,15 @@ struct NodeStatus {
   bool is_home() const {
     return position && !position->held && position->token.empty() && position->trouble.empty();
   }
+  /// False if a change to its holds was cut short.
+  bool is_settled() const { return !position || position->is_settled(); }
 };
 
-/// The process that computes on its GPU, as "42, vllm", if there is one. A desktop's own do not
-/// count.
-std::optional<std::string> find_gpu_user(const Host& host);
+/// Without the run's name, and without what restarts its controller.
+SessionConfig session_terms(const SshSettings& settings);
+
+/// Only the controller's own node restarts it.
+SessionConfig terms_on(const Host& host, SessionConfig terms);
 
 /// One look at each, with no waiting.
 std::vector<NodeStatus> look_at_nodes(Fleet& fleet);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <condition_variable>
 #include <thread>
 
 #include "base/interrupt.hpp"
@@ -29,8 +30,10 @@ class Heartbeat {
       } catch (const std::system_error&) {
         child.reset();  // the next beat may do better
       }
-      while (!stop.stop_requested() && Clock::now() < next)
-        pause_for(std::chrono::milliseconds(100));
+      std::mutex mutex;
+      std::unique_lock lock(mutex);
+      std::condition_variable_any().wait_until(lock, stop, next, [] { return false; });
+      throw_if_interrupted();
     }
   }
 

@@ -22,6 +22,7 @@ fact user "$(id -un)"
 fact home "$HOME"
 fact product "$(cat /sys/class/dmi/id/product_name 2>/dev/null)"
 fact driver "$(cat /sys/module/nvidia/version 2>/dev/null)"
+fact smi "$(command -v nvidia-smi)"
 fact ssh "$SSH_CONNECTION"
 fact addresses "$(PATH=$PATH:/sbin ip -4 -brief address show up scope global | tr '\n' ' ')")sh";
 
@@ -35,7 +36,7 @@ HostFacts parse_facts(const std::string& output) {
   };
   HostFacts facts{fact("boot"), fact("architecture"), fact("user"),
                   fact("home"), fact("product"),      {},
-                  {},           fact("driver")};
+                  {},           fact("driver"),       !fact("smi").empty()};
   const std::string connection = fact("ssh");
   if (const auto ends = split(connection); ends.size() == 4) facts.ssh_address = ends[2];
   const std::string addresses = fact("addresses");
@@ -77,6 +78,8 @@ std::optional<std::string> Host::connect(std::chrono::seconds patience) {
       facts_.boot_id == read_value(controller_.root / "/proc/sys/kernel/random/boot_id");
   return std::nullopt;
 }
+
+void Host::refresh_facts() { facts_ = parse_facts(run(kFactsScript, "reading its addresses")); }
 
 std::string Host::run(const std::string& script, const std::string& what,
                       Clock::duration limit) const {
@@ -144,9 +147,9 @@ BootState Host::look() const {
 }
 
 BootState Host::ask(const HelperRequest& request) const {
-  // The others may wait for apt.
-  return std::get<BootState>(
-      call_helper(request, std::holds_alternative<LookRequest>(request) ? 5min : 90min));
+  // The others may wait for apt, or for a firmware update.
+  const auto* look = std::get_if<LookRequest>(&request);
+  return std::get<BootState>(call_helper(request, look != nullptr && !look->settle ? 5min : 90min));
 }
 
 Survey Host::survey(const SurveyRequest& request) const {
@@ -185,10 +188,20 @@ std::string shared_address(const std::vector<HostFacts>& hosts) {
                  theirs, [&](const std::string& each) { return is_neighbour(address, each); });
     });
   }
-  if (shared.empty() && first.ssh_address.empty()) shared = first.addresses;
+
   if (shared.empty() || std::ranges::count(shared, first.ssh_address, ip_of) > 0)
     return first.ssh_address;
   return ip_of(shared.front());
+}
+
+std::string routed_address(const std::vector<HostFacts>& hosts) {
+  for (const std::string& address : hosts.front().addresses) {
+    const auto has_it = [&](const HostFacts& host) {
+      return std::ranges::count(host.addresses, address) > 0;
+    };
+    if (std::ranges::count_if(hosts, has_it) == 1) return ip_of(address);
+  }
+  return {};
 }
 
 }  // namespace krepro

@@ -15,6 +15,7 @@ struct HostFacts {
   std::string ssh_address;             ///< its own end of our connection
   std::vector<std::string> addresses;  ///< IPv4, as "192.0.2.1/24"
   std::string driver{};                ///< NVIDIA's, if it is loaded
+  bool has_nvidia_smi = false;
 };
 
 constexpr std::chrono::seconds kLoginPatience{15};
@@ -33,6 +34,9 @@ class Host {
 
   /// Logs in afresh. Returns why it could not, and does not throw.
   std::optional<std::string> connect(std::chrono::seconds patience = kLoginPatience);
+
+  /// Reads its facts again, as DHCP may have answered since.
+  void refresh_facts();
 
   /// How long its last login took.
   Clock::duration login_time() const { return login_time_; }
@@ -79,6 +83,11 @@ class Host {
 std::string machine_id(const Root& root = Root());
 
 /// An address of the first host on a subnet that all share; failing that, the one that ssh uses.
+/// Empty if there is neither.
 std::string shared_address(const std::vector<HostFacts>& hosts);
+
+/// An address of a host that ssh does not reach, for nodes that share no subnet. Empty if it has
+/// none of its own.
+std::string routed_address(const std::vector<HostFacts>& hosts);
 
 }  // namespace krepro

@@ -35,6 +35,7 @@ env | lines --label=/proc/self/environ -E '^(NCCL_|HOME=)'
   END { for (i = NR > 20000 ? NR - 9999 : 10001; i <= NR; ++i) print end[i % 10000] }' |
   sed 's/^/6,0,0,-;/' | lines --label=/dev/kmsg ''
 find /boot/vmlinuz-* /boot/grub/grub.cfg /etc/default/grub /etc/default/grub.d/*.cfg /var/lib/krepro/session \
+  /usr/local/libexec/krepro/krepro-helper \
   /lib/modules/*/nvidia.ko* /lib/modules/*/*/nvidia.ko* /lib/modules/*/*/*/nvidia.ko* \
   /lib/modules/*/kernel/drivers/video/nvidia.ko* /var/lib/dkms/nvidia*/*/*/*/module/nvidia.ko* \
   /lib/modules/*/modules.dep /sys/fs/pstore/dmesg* /var/lib/systemd/pstore/dmesg* \

@@ -2,11 +2,10 @@
 
 #include "base/text.hpp"
 #include "collectors/packages/package_names.hpp"
+#include "nodes/helper/system/apt.hpp"
 
 namespace krepro {
 namespace {
-
-using Words = std::vector<std::string>;
 
 Words all_after(std::string_view prefix, const std::string& listing) {
   Words words;
@@ -30,11 +29,17 @@ Words kernels_on(const Host& host, const std::string& like) {
 }
 
 Words drivers_on(const Host& host) {
-  return all_after(
-      "driver=",
-      host.run(
-          R"(apt-cache pkgnames nvidia-kernel-common- | grep -E -- '-[0-9]+$' | xargs -r apt-cache madison | sed -E 's/[^|]*\| *([0-9.]+).*/driver=\1/')",
-          "listing drivers"));
+  Words drivers;
+  const std::string output = host.run(
+      "echo; apt-cache pkgnames nvidia-kernel-common- | grep -E -- '-[0-9]+$' | LC_ALL=C xargs -r "
+      "apt-cache policy",
+      "listing drivers");
+  for (const auto& [name, policy] : parse_policies(output)) {
+    for (const auto& [version, priority] : policy.priorities) {
+      if (policy.allows(version)) drivers.push_back(version.substr(0, version.find('-')));
+    }
+  }
+  return drivers;
 }
 
 }  // namespace krepro

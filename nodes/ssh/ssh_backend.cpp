@@ -122,16 +122,12 @@ SshJob ssh_job_for(const SshSettings& settings, const ClusterJob& asked) {
     job.sha256s[kernel.name] = kernel.deb_sha256s;
   }
   job.oldest_driver = std::ranges::min(asked.drivers, is_older_version);
+  job.lasting = asked.lasting;
+  job.terms = session_terms(settings);
+  job.terms.run = asked.run;
+  job.terms.resume = asked.resume;
   // Each trial boot may fail, and be tried again by way of home.
-  job.terms = {.run = asked.run,
-               .nodes = settings.nodes,
-               .deadline_s = settings.deadline_s,
-               .after = settings.after,
-               .resume = asked.resume,
-               .most_resumes = 3 * asked.most_boots + 3};
-  // For a `krepro restore` on another of them.
-  std::ranges::replace(job.terms.nodes, std::string("local"),
-                       read_value("/proc/sys/kernel/hostname"));
+  job.terms.most_resumes = 3 * asked.most_boots + 3;
   return job;
 }
 

@@ -12,7 +12,9 @@
 #include "base/error.hpp"
 #include "nodes/cluster/nccl_wheel.hpp"
 #include "nodes/ssh/crash_signs.hpp"
+#include "nodes/ssh/gpu_users.hpp"
 #include "nodes/ssh/heartbeat.hpp"
+#include "nodes/ssh/holds.hpp"
 
 namespace krepro {
 namespace {
@@ -59,6 +61,18 @@ NodeFault explain_missed_trial(const BootState& at, const std::string& token, Re
           "started " + attempt.release + ", which panicked or was reset, and came home"};
 }
 
+void check_fabric(const Host& host, const BootState& at) {
+  if (at.lacks_addresses)
+    std::cerr << printable("  " + host.name() +
+                           ": an RDMA port has not got its link or its address back") +
+                     '\n';
+  if (!at.firmware_change.empty())
+    throw Error("the firmware of " + at.firmware_change +
+                    " during the run, so its cells cannot be compared",
+                "Start a new run")
+        .at(host.name());
+}
+
 class SshCluster : public Cluster {
  public:
   SshCluster(SshJob job, Controller from)
@@ -88,6 +102,45 @@ class SshCluster : public Cluster {
       start_heartbeats();
       return start_agents(confirm_trial(fleet_.all(), token_for(logs)));
     });
+  }
+
+  std::vector<TestRun> run_test(const TestSpec& spec, const fs::path& logs,
+                                const std::string& name) override {
+    // What one of the user's own tests has started may be meant to run.
+    if (const auto rival = has_run_own_test_ ? std::nullopt : find_rival(true)) {
+      std::vector<TestRun> runs(nodes().size(), TestRun(spec));
+      for (TestRun& run : runs) run.discount(*rival);
+      return runs;
+    }
+    has_run_own_test_ |= spec.kind.id == kOwnTest;
+    std::vector<TestRun> runs = Cluster::run_test(spec, logs, name);
+    const auto is_lost = [](const TestRun& run) { return run.result().fault.has_value(); };
+    const auto has_failed = [](const TestRun& run) { return run.result().has_a_failure(); };
+    if (has_run_own_test_ || std::ranges::any_of(runs, is_lost) ||
+        std::ranges::none_of(runs, has_failed))
+      return runs;
+    if (const auto rival = find_rival(false)) {
+      for (TestRun& run : runs) run.discount(*rival);
+    }
+    return runs;
+  }
+
+  std::string keep_boot() override {
+    const std::string& id = job_.lasting.value().id;
+    try {
+      for (const HelperRequest& request : std::vector<HelperRequest>{
+               KeepRequest{job_.terms.run, id, false}, KeepRequest{job_.terms.run, id, true},
+               MarkRequest{id, ChangeState::closed}})
+        Fleet::for_each(fleet_.all(), [&](const Host& host) { host.ask(request); });
+    } catch (const Error& error) {
+      return error.what();
+    }
+    return {};
+  }
+
+  bool settle_kept_boot() override {
+    return job_.lasting && std::ranges::count(settle_holds(fleet_, job_.terms), job_.lasting->id,
+                                              &BootState::change_id) == std::ssize(fleet_.hosts());
   }
 
   void go_home() override {
@@ -124,6 +177,24 @@ class SshCluster : public Cluster {
     return fleet_.hosts().at(node).bug_report(request);
   }
 
+  /// A workload that has come up since the boot. With `may_stop`, `before` gets another try first.
+  std::optional<std::string> find_rival(bool may_stop) {
+    for (const Host& host : fleet_.hosts()) {
+      const auto user = find_gpu_user(host, job_.settings, true);
+      if (!user) continue;
+      try {
+        if (may_stop && !job_.settings.before.empty())
+          return fleet_.clear_workloads(true), std::nullopt;
+      } catch (const Error& error) {
+        return error.what();
+      }
+      return fmt::format(
+          "a workload began to use the GPU of {} (process {}); stop it with --before", host.name(),
+          *user);
+    }
+    return std::nullopt;
+  }
+
   /// With a node gone, the others are not to be left in a trial or sent into another.
   void reach_all() {
     if (!nodes_were_up_) {
@@ -143,19 +214,13 @@ class SshCluster : public Cluster {
                                job_.settings.deadline_s / 4);
   }
 
-  SessionConfig terms_for(const Host& host) const {
-    SessionConfig terms = job_.terms;
-    if (!host.is_this_machine()) terms.resume.clear();
-    return terms;
-  }
-
   /// All of them, before any is changed further.
   void take_nodes() {
     start_heartbeats();
     if (taken_) return;
     Fleet::for_each(fleet_.all(), [&](Host& host) {
       try {
-        note(host, host.ask(BeginRequest{terms_for(host)}));
+        note(host, host.ask(BeginRequest{terms_on(host, job_.terms)}));
       } catch (const Error& error) {
         std::cerr << "  " + printable(error.what()) + '\n';
         // With no session of any run's, nothing else would undo `before`.
@@ -171,7 +236,8 @@ class SshCluster : public Cluster {
     positions_[&host] = std::move(at);
   }
 
-  /// Null if some node has booted that kernel, with those arguments and that driver, before.
+  /// Null if some node has booted that kernel, with those arguments and that driver, before. A cure
+  /// is always tried on one first.
   Host* prover_for(const BootTarget& target) {
     const auto has_booted = [&](const auto& node) {
       const BootState& at = node.second;
@@ -181,15 +247,17 @@ class SshCluster : public Cluster {
                  at.proven, combination_name(release.empty() ? at.home_release : release,
                                              target.cmdline, target.driver, at.home_driver)) > 0;
     };
-    if (fleet_.hosts().size() == 1 || std::ranges::any_of(positions_, has_booted)) return nullptr;
+    if (fleet_.hosts().size() == 1 ||
+        (!job_.lasting && std::ranges::any_of(positions_, has_booted)))
+      return nullptr;
     return &*std::ranges::find_if_not(fleet_.hosts(), &Host::is_this_machine);
   }
 
   void arm_and_reboot(const std::vector<Host*>& hosts, const BootTarget& target,
                       const std::string& token) {
     Fleet::for_each(hosts, [&](const Host& host) {
-      note(host, host.ask(ArmRequest{terms_for(host), wanted_on(host, job_, target), target.cmdline,
-                                     token}));
+      note(host, host.ask(ArmRequest{terms_on(host, job_.terms), wanted_on(host, job_, target),
+                                     target.cmdline, token}));
     });
     fleet_.reboot(hosts);
   }
@@ -245,6 +313,8 @@ class SshCluster : public Cluster {
     if (is_unexplained && all_are_back && !fault.value().blames_kernel())
       throw UnexplainedRestart(*fault);
     if (fault) throw NodeLost(*fault);
+    for (const Host* host : hosts) check_fabric(*host, positions_.at(host));
+
     return positions_.at(hosts.front()).attempt.release;
   }
 
@@ -262,15 +332,14 @@ class SshCluster : public Cluster {
   }
 
   Booted start_agents(const std::string& release) {
-    std::vector<HostFacts> facts;
     std::set<std::string> products;
     for (const Host& host : fleet_.hosts()) {
-      facts.push_back(host.facts());
       products.insert(host.facts().product.empty() ? "a machine with no name for its model"
                                                    : host.facts().product);
     }
-    first_address_ = shared_address(facts);
-    fleet_.clear_workloads();
+    first_address_ = fleet_.await_first_address();
+    fleet_.clear_workloads(job_.reboots);
+    has_run_own_test_ = false;
     if (programs_.empty()) send_programs();
     for (std::size_t i = 0; i < fleet_.hosts().size(); ++i) {
       Host& host = fleet_.hosts()[i];
@@ -329,7 +398,8 @@ class SshCluster : public Cluster {
   std::vector<std::map<std::string, fs::path>> nccl_;  ///< by node and version
   std::string first_address_;
   bool taken_ = false;
-  bool uneven_ = false;  ///< one node has rebooted without the others
+  bool has_run_own_test_ = false;  ///< in this boot
+  bool uneven_ = false;            ///< one node has rebooted without the others
   std::atomic<bool> nodes_were_up_ = false;
 };
 
@@ -337,8 +407,13 @@ class SshCluster : public Cluster {
 
 BootRequest wanted_on(const Host& host, const SshJob& job, const BootTarget& target) {
   const auto debs = job.debs.find(target.kernel);
-  if (debs == job.debs.end()) return {target.kernel, target.driver};
-  BootRequest wanted{"", target.driver, {}, job.sha256s.at(target.kernel)};
+  BootRequest wanted{.release = target.kernel,
+                     .driver = target.driver,
+                     .is_cure = job.lasting.has_value(),
+                     .mitigations = job.lasting.value_or(LastingBoot()).mitigations};
+  if (debs == job.debs.end()) return wanted;
+  wanted.release.clear();
+  wanted.sha256s = job.sha256s.at(target.kernel);
   const fs::path folder = host.put(debs->second);
   for (const fs::path& deb : debs->second) wanted.debs.push_back(folder / deb.filename());
   return wanted;

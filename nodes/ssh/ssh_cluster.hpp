@@ -1,7 +1,7 @@
 // The cluster of real machines. docs/nodes.md tells how a node is kept safe.
 #pragma once
 
-#include "nodes/cluster/cluster.hpp"
+#include "nodes/cluster/backend.hpp"
 #include "nodes/cluster/nccl_wheel.hpp"
 #include "nodes/ssh/fleet.hpp"
 
@@ -17,6 +17,7 @@ struct SshJob {
   SessionConfig terms{};
   std::map<std::string, std::vector<std::string>> sha256s{};  ///< of each of `debs`
   std::string oldest_driver{};  ///< that the run switches to; empty if it switches none
+  std::optional<LastingBoot> lasting{};
 };
 
 /// `target` for the helper of `host`, to which any .deb files are copied.

@@ -34,7 +34,7 @@ void check_unchanged(const PlannedKernel& kernel) {
 Clusters prepare_clusters(const JournalHeader& run, const RunFolder& folder,
                           const Planner& planner) {
   std::ranges::for_each(run.plan.kernels, check_unchanged);
-  ClusterJob job = run.plan.cluster_job(node_programs());
+  ClusterJob job = run.plan.job(node_programs());
   job.run = run.id;
   job.scratch = folder.scratch();
   job.resume = own_command({"resume", "--at-boot", folder.path});

@@ -4,11 +4,15 @@
 
 #include "base/debian_version.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "matrix/runner/checkup.hpp"
 #include "nodes/cluster/nccl_wheel.hpp"
 #include "nodes/ssh/dependence.hpp"
+#include "nodes/ssh/gpu_users.hpp"
 #include "nodes/ssh/releases.hpp"
 #include "nodes/ssh/ssh_backend.hpp"
+#include "planners/controller/cautions.hpp"
+#include "planners/controller/container_check.hpp"
 #include "planners/requests/known_bad.hpp"
 
 namespace krepro {
@@ -26,6 +30,9 @@ void refuse_blockers(const RunPlan& plan, const std::vector<Survey>& surveys) {
             {install_plan.missing,
              "Run apt-get update, or name a driver that it has, with --driver or for "
              "the control --control-driver"});
+      } else if (!install_plan.missing.empty() && plan.cure()) {
+        blockers.push_back({install_plan.missing,
+                            "Run apt-get update, or choose another cure; a cure keeps the driver"});
       } else if (!install_plan.missing.empty() && !plan.varies_driver() && !plan.search()) {
         blockers.push_back(
             {install_plan.missing,
@@ -53,7 +60,8 @@ void note_what_exists(RunPlan& plan, const Survey& survey, const Survey& first,
       (!plan.varies_driver() && survey.driver != first.driver)) {
     throw Error(
         fmt::format("{} and {} run different kernels or drivers", plan.ssh.nodes.front(), name),
-        "Name the ones to test under [matrix]");
+        plan.cure() ? "Name one kernel with --kernel, and give them one driver"
+                    : "Name the ones to test under [matrix]");
   }
   for (std::size_t target = 0; target < survey.install_plans.size(); ++target) {
     const std::string& missing = survey.install_plans[target].missing;
@@ -99,7 +107,7 @@ std::string offer_nccl(RunPlan& plan, Fleet& fleet) {
 }
 
 std::vector<Survey> survey_each(const RunPlan& plan, Fleet& fleet, const fs::path& programs) {
-  const SshJob job = ssh_job_for(plan.ssh, plan.cluster_job(programs));
+  const SshJob job = ssh_job_for(plan.ssh, plan.job(programs));
   std::vector<Survey> surveys(fleet.hosts().size());
   Fleet::for_each(fleet.all(), [&](const Host& host) {
     host.put_programs(programs);
@@ -123,7 +131,7 @@ std::vector<std::string> look_at_workloads(Fleet& fleet) {
   std::vector<std::string> cautions;
   if (fleet.settings().before.empty()) return fleet.clear_workloads(), cautions;
   for (const Host& host : fleet.hosts()) {
-    if (const auto user = find_gpu_user(host))
+    if (const auto user = find_gpu_user(host, fleet.settings()))
       cautions.push_back(fmt::format(
           "process {} is using the GPU of {}, and the run is refused unless 'before' stops it",
           *user, host.name()));
@@ -158,7 +166,8 @@ Preview judge_surveys(RunPlan& plan, const std::vector<Survey>& surveys,
     const std::string& name = plan.ssh.nodes.at(node);
     proven.insert(survey.proven.begin(), survey.proven.end());
     note_what_exists(plan, survey, surveys.front(), name);
-    if (!survey.has_watchdog) preview.cautions.push_back(name + " has no hardware watchdog");
+    add_cautions(plan, name, survey, preview);
+    preview.arguments.push_back(survey.arguments);
     if (node == controller || !plan.ssh.power_cycle.contains(name))
       preview.cautions.push_back("an early hang of " + name +
                                  " would need a person to cycle its power");
@@ -172,7 +181,7 @@ Preview judge_surveys(RunPlan& plan, const std::vector<Survey>& surveys,
       preview.changes.insert(install_plan.changes.begin(), install_plan.changes.end());
       const std::string name = combination_name(install_plan.release, targets.at(target).cmdline,
                                                 targets.at(target).driver, survey.driver);
-      if (proven.insert(name).second) preview.to_prove.push_back(name);
+      if (proven.insert(name).second || plan.cure()) add_once(preview.to_prove, name);
       if (controller && surveys.size() == 1) require_to_have_booted(install_plan.release, booted);
     }
   }
@@ -181,8 +190,9 @@ Preview judge_surveys(RunPlan& plan, const std::vector<Survey>& surveys,
 
 Preview survey_nodes(RunPlan& plan, Fleet& fleet, const fs::path& programs, const fs::path& store) {
   fleet.connect();
+  check_container(plan, fleet, programs);
   const std::string nccl_offered = offer_nccl(plan, fleet);
-  const SshJob job = ssh_job_for(plan.ssh, plan.cluster_job(programs));
+  const SshJob job = ssh_job_for(plan.ssh, plan.job(programs));
   for (const Host& host : fleet.hosts()) {
     for (const std::string& version : job.nccl_versions) {
       if (version != nccl_offered) fetch_nccl(nccl_for(host, job, version));
@@ -216,11 +226,7 @@ Preview survey_nodes(RunPlan& plan, Fleet& fleet, const fs::path& programs, cons
   preview.nccl_offered = nccl_offered;
   std::ranges::copy(cautions, std::back_inserter(preview.cautions));
   // Better known now than after an hour of reboots. A run with none shows them with its result.
-  for (const NodeFinding& finding : check_fleet(fleet, plan.environment).findings) {
-    if (finding.severity != Severity::note)
-      preview.cautions.push_back(
-          fmt::format("{}: {} ({})", finding.nodes, finding.summary, finding.evidence));
-  }
+  note_checkup(plan, check_fleet(fleet, plan.environment), preview);
   return preview;
 }
 

@@ -17,6 +17,9 @@ struct Preview {
   std::set<std::string> changes;      ///< "+package=version" or "-package"
   std::vector<std::string> cautions;
   std::string nccl_offered{};  ///< the release that the plan now has, for want of the nodes' own
+  /// By target, why it may not boot with the arguments that the nodes have.
+  std::map<std::size_t, std::string> lacking_arguments{};
+  std::vector<std::string> arguments{};  ///< by node, as it runs now
 };
 
 /// Throws Error unless each node takes a login with no ssh-agent, as it must `when`.

@@ -20,9 +20,10 @@ class GridPlanner : public Planner {
   std::size_t most_boots() const override { return boots_left(History()); }
   bool uses_lanes() const override { return true; }
 
- private:
+ protected:
   Wish wish(const History& history, const Visit* up) const override;
 
+ private:
   std::size_t tests_;
 };
 

@@ -3,13 +3,14 @@
 #pragma once
 
 #include "planners/bisect/search.hpp"
+#include "planners/cure/cure.hpp"
 #include "planners/grid/grid_planner.hpp"
 #include "planners/verify/verification.hpp"
 
 namespace krepro {
 
 /// Each planner's own data.
-using Goal = std::variant<Grid, Search, Verification>;
+using Goal = std::variant<Grid, Search, Verification, Cure>;
 
 struct RunPlan : Plan {
   Goal goal{};
@@ -19,12 +20,20 @@ struct RunPlan : Plan {
   const Search* search() const { return std::get_if<Search>(&goal); }
   const Verification* verification() const { return std::get_if<Verification>(&goal); }
   Verification* verification() { return std::get_if<Verification>(&goal); }
+  const Cure* cure() const { return std::get_if<Cure>(&goal); }
+  Cure* cure() { return std::get_if<Cure>(&goal); }
+
+  ClusterJob job(const fs::path& programs) const {
+    ClusterJob job = cluster_job(programs);
+    if (cure() != nullptr) job.lasting = cure()->lasting;
+    return job;
+  }
 };
 BOOST_DESCRIBE_STRUCT(RunPlan, (),
                       (backend_id, qemu, ssh, commands, kernels, cmdlines, drivers, nccls,
                        listed_targets, boots, home_driver, skipped, built_in, reg_mr, test_settings,
-                       custom, pressures, floor_percent, wrap, environment, stored_tests, goal,
-                       night))
+                       custom, pressures, floor_percent, wrap, container, environment, stored_tests,
+                       goal, night))
 
 std::unique_ptr<Planner> planner_for(const RunPlan& plan);
 

@@ -13,7 +13,8 @@ JournalHeader parse_header(const Json& json) {
   if (!json.contains("plan") || plan.cells().empty() || tests.empty() ||
       std::ranges::any_of(tests, is_empty) || plan.boots == 0 || plan.node_count() == 0 ||
       (plan.search() != nullptr && plan.search()->candidates.size() < 2) ||
-      (plan.verification() != nullptr && plan.listed_targets.size() <= kUnmitigated)) {
+      (plan.verification() != nullptr && plan.listed_targets.size() <= kUnmitigated) ||
+      (plan.cure() != nullptr && plan.cure()->live_ports.size() != plan.node_count())) {
     throw std::invalid_argument("its plan is empty");
   }
   const auto is_unsound = [](const auto* goal) {

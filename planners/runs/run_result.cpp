@@ -27,6 +27,12 @@ void judge_goal(const Verification& asked, const RunRecord& record, RunResult& r
   run.finished = state.boots_left == 0;
 }
 
+void judge_goal(const Cure& cure, const RunRecord& record, RunResult& run) {
+  judge_goal(Grid(), record, run);
+  run.verdict =
+      run.cure.emplace(CurePlanner(record.header.plan, cure).assess(record.history)).verdict;
+}
+
 }  // namespace
 
 RunResult judge_run(const RunRecord& record) {

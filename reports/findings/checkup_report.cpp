@@ -174,8 +174,17 @@ std::string render_checkup(const Checkup& checkup, bool colour) {
   return text;
 }
 
+Json cure_json(const std::optional<CureChoice>& cure) {
+  if (!cure) return nullptr;
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return {{"kernel", or_null(cure->kernel)}, {"cmdline", or_null(cure->cmdline)}};
+}
+
 std::string render_checkup_json(const Checkup& checkup) {
-  Json json = {{"health", checkup.health()}, {"findings", Json::array()}, {"nodes", Json::array()}};
+  Json json = {{"health", checkup.health()},
+               {"findings", Json::array()},
+               {"nodes", Json::array()},
+               {"cure", cure_json(choose_cure(checkup))}};
   for (const NodeFinding& each : checkup.findings) {
     json["findings"].push_back(static_cast<const Finding&>(each));
     json["findings"].back()["source"] = each.nodes;

@@ -84,7 +84,8 @@ std::string render_explanation(const Explanation& explanation, bool colour) {
          list_for("In earlier launches", explanation, Section::earlier) + '\n';
 }
 
-std::string render_explanation_json(const Explanation& explanation) {
+std::string render_explanation_json(const Explanation& explanation,
+                                    const std::optional<CureChoice>& cure) {
   Json findings = Json::array();
   for (const Diagnosis& each : explanation.findings) {
     findings.push_back(static_cast<const Finding&>(each));
@@ -100,7 +101,8 @@ std::string render_explanation_json(const Explanation& explanation) {
   }
   return dump_json({{"health", explanation.health},
                     {"findings", findings},
-                    {"ruled_out", explanation.ruled_out}},
+                    {"ruled_out", explanation.ruled_out},
+                    {"cure", cure_json(cure)}},
                    2) +
          '\n';
 }

@@ -31,6 +31,11 @@ std::string render_hold_plan(const HoldOutcome& outcome) {
     add("lift", plan.change.unhold);
     add("keep", plan.change.manual);
     add("boot", {say_pin(plan.change, outcome.request)});
+    add("remove", plan.removals);
+    if (plan.change.cure)
+      add("reboot",
+          {plan.reboots_into.empty() ? ""
+                                     : "now, into " + plan.reboots_into + " as it booted before"});
     add("caution:", plan.cautions);
   }
   return text;

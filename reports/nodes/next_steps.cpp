@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/lists.hpp"
 #include "planners/runs/run_store.hpp"
 #include "reports/text/next_line.hpp"
 
@@ -54,6 +55,34 @@ std::string ask_why_after(const fs::path& folder) {
   return next_krepro(words, "to ask why");
 }
 
+std::string next_cure(const CureChoice& cure, const Checkup& checkup, SshSettings ssh) {
+  std::string remark = cure == CureChoice() ? "keeps the kernel that runs now"
+                                            : "tries it in one boot first, and asks";
+  if (ssh.nodes.empty()) {
+    remark = "with the names that ssh has for them; " + remark;
+    // A saved node's name is its own text, and must not become an option.
+    for (const CheckedNode& node : checkup.nodes) {
+      const std::string name = fs::path(node.name.substr(0, node.name.find(' '))).filename();
+      add_once(ssh.nodes, !name.empty() && std::isalnum(static_cast<unsigned char>(name[0])) != 0
+                              ? name
+                              : "NODE");
+    }
+  }
+  std::vector<Argv> commands = {cure_command(cure, ssh)};
+  if (!std::ranges::all_of(checkup.nodes,
+                           [](const CheckedNode& node) { return node.boot.has_helper; }))
+    commands.insert(commands.begin(), on_these_nodes({"setup"}, ssh));
+  return next_line(commands, remark);
+}
+
+std::string next_after_cure(const RunResult& result, const fs::path& folder) {
+  const SshSettings& ssh = result.header.plan.ssh;
+  if (result.verdict != Verdict::pass)
+    return next_krepro({"report", folder}, "shows what was seen");
+  return "To undo: " + printable(shell_line(on_these_nodes({"hold", "--undo"}, ssh))) + '\n' +
+         next_after_holds(HoldAction::hold, ssh);
+}
+
 }  // namespace
 
 Argv on_these_nodes(Argv words, const SshSettings& ssh) {
@@ -63,7 +92,21 @@ Argv on_these_nodes(Argv words, const SshSettings& ssh) {
   return words;
 }
 
-std::string next_after_check(const SshSettings& ssh) {
+Argv cure_command(const CureChoice& cure, const SshSettings& ssh) {
+  Argv words = on_these_nodes({"hold"}, ssh);
+  if (!cure.kernel.empty()) words.insert(words.end(), {"--kernel", cure.kernel});
+  if (cure.cmdline.starts_with('-')) {
+    words.push_back("--cmdline=" + cure.cmdline);
+  } else if (!cure.cmdline.empty()) {
+    words.insert(words.end(), {"--cmdline", cure.cmdline});
+  }
+  return words;
+}
+
+std::string next_after_check(const Checkup& checkup, const SshSettings& ssh) {
+  if (const std::optional<CureChoice> cure = choose_cure(checkup))
+    return next_cure(*cure, checkup, ssh);
+
   if (ssh.nodes.empty()) return "";
   return next_krepro(ssh.nodes == Argv{"local"} ? Argv{"run"} : run_on(ssh),
                      "tests it with memory full");
@@ -88,6 +131,7 @@ std::string next_after_holds(HoldAction action, const SshSettings& ssh) {
 
 std::string next_after_run(const RunResult& result, const fs::path& folder) {
   const RunPlan& plan = result.header.plan;
+  if (result.cure) return next_after_cure(result, folder);
   if (plan.verification() && plan.backend().has_fleet && result.verdict == Verdict::pass) {
     Argv words = {"verify", "--from", folder, "--lift-holds"};
     if (plan.verification()->accept_mitigation) words.emplace_back("--accept-mitigation");
@@ -114,7 +158,8 @@ std::string next_after_reboot(const SshSettings& ssh) {
 std::string next_after_status(const std::optional<RunStatus>& run,
                               const std::vector<NodeStatus>& nodes, const SshSettings& ssh) {
   if (run && run->has_controller) return next_after_reboot(ssh);
-  if (!std::ranges::all_of(nodes, &NodeStatus::is_home))
+  if (!std::ranges::all_of(nodes, &NodeStatus::is_home) ||
+      !std::ranges::all_of(nodes, &NodeStatus::is_settled))
     return next_line({on_these_nodes({"restore"}, ssh)});
   if (!run) return "";
   if (!run->holds.empty()) return run->holds;

@@ -1,6 +1,7 @@
 // What each command suggests next, by the state that it ends in. Each is a whole line, or empty.
 #pragma once
 
+#include "diagnosis/cure_choice.hpp"
 #include "matrix/config/config_upgrades.hpp"
 #include "reports/nodes/status.hpp"
 
@@ -9,8 +10,11 @@ namespace krepro {
 /// krepro with `words` and those nodes, for the commands that take them as NODE...
 std::vector<std::string> on_these_nodes(std::vector<std::string> words, const SshSettings& ssh);
 
-/// With no nodes, as when copies of their files were read, there is nothing to test.
-std::string next_after_check(const SshSettings& ssh);
+std::vector<std::string> cure_command(const CureChoice& cure, const SshSettings& ssh);
+
+/// The cure, if they need one. `ssh` has no nodes if copies of their files were read, and then
+/// there is nothing to test.
+std::string next_after_check(const Checkup& checkup, const SshSettings& ssh);
 std::string next_after_logs_alone();
 std::string next_after_setup(const SshSettings& ssh);
 std::string next_after_holds(HoldAction action, const SshSettings& ssh);

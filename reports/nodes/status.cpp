@@ -6,7 +6,7 @@
 
 #include "base/json.hpp"
 #include "planners/runs/run_plan.hpp"
-#include "reports/render/overview.hpp"
+#include "reports/render/cure_report.hpp"
 
 namespace krepro {
 namespace {
@@ -17,7 +17,8 @@ std::string state_of(const NodeStatus& node) {
   if (!at.trouble.empty()) return "stuck";
   if (at.returning) return "returning";
   if (!at.token.empty()) return "trial";
-  return at.held ? "held" : "home";
+  if (at.held) return "held";
+  return at.is_settled() ? "home" : "unsettled";
 }
 
 std::string render_cautions(const Preview& preview) {
@@ -25,11 +26,23 @@ std::string render_cautions(const Preview& preview) {
   if (!preview.nccl_offered.empty())
     text = fmt::format(
         "A node has no NCCL outside its containers, so krepro will fetch NCCL {} from PyPI for the "
-        "tests. To use a container's, set 'wrap'.\n",
+        "tests. To use a container's, add --container IMAGE.\n",
         preview.nccl_offered);
   for (const std::string& caution : preview.cautions)
     text += "Caution: " + printable(caution) + ".\n";
   return text;
+}
+
+std::vector<std::string> describe_cure(const RunPlan& plan, const Preview& preview,
+                                       std::size_t minutes) {
+  return {
+      fmt::format("This makes {} the default, and takes about {} minutes:",
+                  cure_name(plan, preview.home_release), minutes),
+      plan.node_count() > 1 ? "  1. One node boots it once, and then all do, together."
+                            : "  1. The node boots it once.",
+      "  2. The GPU's driver must load, the RDMA ports must come up, and the tests must pass.",
+      "  3. Only then is it pinned in /etc/default/grub.d and held in apt, on all nodes or none.",
+      "  4. The nodes reboot together: into it, or else back to how they are now."};
 }
 
 }  // namespace
@@ -100,7 +113,8 @@ std::string render_preview(const RunPlan& plan, const Preview& preview) {
       "The nodes reboot together: {}, then home to {}. That takes about {} minutes.",
       (plan.search() || plan.verification() ? "perhaps " : "") + count_of(trials, "trial boot"),
       preview.home_release, seconds / 60)};
-  if (!preview.to_prove.empty() && plan.node_count() > 1)
+  if (plan.cure()) lines = describe_cure(plan, preview, seconds / 60);
+  if (!preview.to_prove.empty() && plan.node_count() > 1 && !plan.cure())
     lines.push_back(
         fmt::format("First proved on one node: {}.", fmt::join(preview.to_prove, "; ")));
   if (!preview.controller.empty())
@@ -108,14 +122,17 @@ std::string render_preview(const RunPlan& plan, const Preview& preview) {
         fmt::format("This machine is {}, so it reboots too, and the run goes on by itself. Follow "
                     "it with krepro status -f.",
                     preview.controller));
-  if (!preview.changes.empty()) lines.emplace_back("Packages, for the time of the run:");
+  if (!preview.changes.empty())
+    lines.emplace_back(plan.cure() ? "Packages, which stay:"
+                                   : "Packages, for the time of the run:");
   for (const std::string& change : preview.changes) lines.push_back("  " + change);
   const std::string cautions = render_cautions(preview);
   for (const std::string_view caution : split_lines(cautions)) lines.emplace_back(caution);
   lines.push_back(
-      fmt::format("To undo it at any time: krepro restore. With no word for {} s, each node does "
+      fmt::format("To {} it at any time: krepro restore. With no word for {} s, each node does "
                   "that by itself.",
-                  plan.ssh.deadline_s.count()));
+                  plan.cure() ? "stop" : "undo", plan.ssh.deadline_s.count()));
+  if (plan.cure()) lines.emplace_back("To undo it afterwards: krepro hold --undo.");
   std::string text;
   for (const std::string& line : lines) text += printable(line) + '\n';
   return text;

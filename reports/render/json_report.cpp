@@ -161,7 +161,14 @@ Json holds_json(const HoldOutcome& outcome) {
          {"held", plan.change.hold},
          {"lifted", plan.change.unhold},
          {"pinned", plan.change.pinned.empty() ? Json() : Json(plan.change.pinned)},
-         {"cautions", plan.cautions}});
+         {"cautions", plan.cautions},
+         {"next_boot", nullptr}});
+    const auto found = outcome.next_boots.find(name);
+    const auto [release, arguments] = found != outcome.next_boots.end()
+                                          ? found->second
+                                          : std::pair(plan.change.pinned, plan.arguments);
+    if (!release.empty())
+      json["nodes"].back()["next_boot"] = {{"release", release}, {"arguments", arguments}};
   }
   return json;
 }
@@ -180,7 +187,9 @@ std::string render_json(const RunResult& run, const std::optional<fs::path>& fol
                {"summary", headline(run).sentence}};
   if (run.search) json.update(search_json(*run.search));
   if (run.verification) json.update(verification_json(run));
-  if (holds) json["holds"] = holds_json(*holds);
+  if (holds && run.cure) json.update(holds_json(*holds));
+  if (holds && !run.cure) json["holds"] = holds_json(*holds);
+  if (run.cure) json["applied"] = run.verdict == Verdict::pass;
   if (!run.workload_trouble.empty()) json["workload_trouble"] = run.workload_trouble;
   if (folder) json["run"] = folder->string();
   json["cells"] = Json::array();
@@ -188,11 +197,16 @@ std::string render_json(const RunResult& run, const std::optional<fs::path>& fol
   return document(json);
 }
 
-std::string render_plan_json(const RunPlan& plan) {
+std::string render_plan_json(const RunPlan& plan, const std::optional<HoldOutcome>& holds) {
   Json debs = Json::array();
   for (const PlannedKernel& kernel : plan.kernels) {
     for (std::size_t i = 0; i < kernel.deb_sha256s.size(); ++i)
       debs.push_back({{"file", kernel.debs.at(i)}, {"sha256", kernel.deb_sha256s[i]}});
+  }
+  if (holds) {
+    Json json = holds_json(*holds);
+    json["debs"] = debs;
+    return document(json);
   }
   if (plan.search()) {
     Json names = Json::array();

@@ -12,7 +12,8 @@ std::string render_json(const RunResult& run, const std::optional<fs::path>& fol
 
 std::string render_json(const HoldOutcome& holds);
 
-std::string render_plan_json(const RunPlan& plan);
+/// `holds` is what a cure would come to.
+std::string render_plan_json(const RunPlan& plan, const std::optional<HoldOutcome>& holds = {});
 
 /// An object of plain texts, such as {"bundle": PATH} or {"error": MESSAGE}.
 std::string render_json(const std::map<std::string, std::string>& fields);

@@ -7,6 +7,7 @@
 
 #include "matrix/verdicts/node_names.hpp"
 #include "matrix/verdicts/slowdown.hpp"
+#include "reports/render/cure_report.hpp"
 #include "reports/render/search_report.hpp"
 #include "reports/render/verification_report.hpp"
 
@@ -166,6 +167,7 @@ std::string cell_name(const RunResult& run, const CellResult& cell) {
 
 Headline headline(const RunResult& run) {
   if (run.verification) return verification_headline(run);
+  if (run.cure) return cure_headline(run);
   if (run.search) return search_headline(*run.search, std::get<Search>(run.header.plan.goal));
   const CellResult* good = first_with(run, Verdict::pass);
   if (const CellResult* bad = first_with(run, Verdict::fail)) {

@@ -55,7 +55,7 @@ TEST_F(NextLine, OneAboutNodesReachesThoseNodesByTheSameSshConfig) {
   if (!find_program("ssh")) GTEST_SKIP() << "there is no ssh";
   const RunStatus running{.folder = "", .result = {}, .has_controller = true};
   for (const std::string& line :
-       {next_after_check(ssh), next_after_setup(ssh), next_after_holds(HoldAction::hold, ssh),
+       {next_after_check({}, ssh), next_after_setup(ssh), next_after_holds(HoldAction::hold, ssh),
         next_after_holds(HoldAction::lift, ssh), next_after_reboot(ssh),
         next_after_status(running, {}, ssh), next_after_status(std::nullopt, {NodeStatus()}, ssh)})
     expect_it_reaches_the_nodes(line);

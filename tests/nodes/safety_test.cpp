@@ -1,6 +1,7 @@
 // What krepro concludes of real machines before and after it reboots them.
 #include "nodes/ssh/crash_signs.hpp"
 #include "nodes/ssh/dependence.hpp"
+#include "nodes/ssh/gpu_users.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {
@@ -60,9 +61,20 @@ class LocalFleet : public testing::Test {
 TEST_F(LocalFleet, TheDesktopIsNoWorkload) {
   const std::string desktop = "7, /usr/libexec/gnome-remote-desktop-daemon\n";
   list_on_gpu(desktop);
-  EXPECT_EQ(find_gpu_user(fleet.hosts().front()), std::nullopt);
+  fleet.connect();
+  EXPECT_EQ(find_gpu_user(fleet.hosts().front(), {}), std::nullopt);
   list_on_gpu("42, vllm\n" + desktop);
   EXPECT_THAT(error_from([&] { fleet.clear_workloads(); }), HasSubstr("process 42, vllm"));
+}
+
+TEST(GpuUsers, OwnersCanListMoreOfTheDesktopAndOurOwnStuckTestIsNoWorkload) {
+  EXPECT_EQ(first_gpu_user("krepro-gpu-user 7, /usr/bin/sunshine", {}), std::nullopt);
+  const std::string obs = "krepro-gpu-user 8, /usr/bin/obs";
+  EXPECT_EQ(first_gpu_user(obs, {}), "8, /usr/bin/obs");
+  EXPECT_EQ(first_gpu_user(obs, {.desktop_programs = {"obs"}}), std::nullopt);
+  const std::string stuck = "krepro-gpu-user 9, /home/a/.cache/krepro/copies/12ab/allreduce";
+  EXPECT_EQ(first_gpu_user(stuck + '\n' + obs, {}, true), "8, /usr/bin/obs");
+  EXPECT_THAT(first_gpu_user(stuck, {}).value(), HasSubstr("allreduce"));
 }
 
 TEST_F(LocalFleet, AFailedAfterCommandIsLoud) {

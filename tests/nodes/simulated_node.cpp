@@ -6,7 +6,8 @@
 
 #include "base/json.hpp"
 #include "collectors/boot/grub_menu.hpp"
-#include "nodes/helper/units.hpp"
+#include "collectors/boot/grub_settings.hpp"
+#include "nodes/helper/session/units.hpp"
 
 namespace krepro {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 const std::string kImagePackage = "linux-image-";
 const std::string kModulePackage = "linux-modules-nvidia-580-open-";
 const std::string kDriverPackage = "nvidia-kernel-common-580";
+const std::string kVendorDropIn = "/etc/default/grub.d/nvidia-spark-kho.cfg";
 const std::string kHalfWritten = "half written";
 
 void put_unsynced(const fs::path& file, std::string_view text) {
@@ -28,14 +30,29 @@ std::pair<std::string, std::string> split_at_equals(std::string_view text) {
 
 /// Each module package has the version of the driver that it is built for.
 std::string apt_offers() {
-  std::string text =
-      fmt::format("Package: {}{}\nVersion: 1\n\n", kImagePackage, SimulatedNode::kNewer);
+  std::string text = fmt::format("Package: {}{}\nVersion: 1\n\nPackage: {}\nVersion: 1\n\n",
+                                 kImagePackage, SimulatedNode::kNewer, SimulatedNode::kMitigation);
   for (const char* driver : {SimulatedNode::kHomeDriver, SimulatedNode::kNewerDriver}) {
     text += fmt::format("Package: {}\nVersion: {}-1\n\n", kDriverPackage, driver);
     for (const char* release : {SimulatedNode::kHome, SimulatedNode::kNewer})
       text += fmt::format("Package: {0}{1}\nVersion: {2}-1\nDepends: {3} (>= {2})\n\n",
                           kModulePackage, release, driver, kDriverPackage);
   }
+  return text;
+}
+
+std::string list_packages(const Packages& packages) {
+  std::string listed;
+  for (const auto& [name, each] : packages)
+    listed += fmt::format("{} {} {} ={} {}\n", name, each.held ? "hold" : "install", each.state,
+                          each.version, each.depends);
+  return listed;
+}
+
+std::string apt_policy() {
+  std::string text;
+  for (const Offer& offer : parse_offers(apt_offers()))
+    text += fmt::format("{}:\n     {} 500\n", offer.name, offer.version);
   return text;
 }
 
@@ -48,6 +65,7 @@ SimulatedNode::SimulatedNode(std::string name) : name_(std::move(name)) {
   change_package(kDriverPackage, version);
   packages[kDriverPackage].held = packages[kModulePackage + kHome].automatic = true;
   write(std::string("/boot/initrd.img-") + kHome, "the owner's initrd");
+  write("/var/lib/dpkg/status", "");
   write("/boot/grub/custom.cfg", "# the owner's own\n");
   write("/boot/grub/grub.cfg", make_grub_menu());
   edit_grubenv({"unset"});
@@ -79,15 +97,16 @@ void SimulatedNode::SteppedMachine::remove(const fs::path& path) const {
 void SimulatedNode::pause(std::chrono::milliseconds time) {
   if (reboot_asked_) throw Interrupted{SIGTERM};
   now_ += time;
+  if (while_waiting) while_waiting();
 }
 
 void SimulatedNode::power_on() {
   reboot_asked_ = false;
   const GrubMenu menu =
       parse_grub_menu(read("/boot/grub/grub.cfg") + read("/boot/grub/custom.cfg"));
-  std::string id = contains(read("/boot/grub/custom.cfg"), "default=krepro-home")
-                       ? "krepro-home"
-                       : menu.entries.at(0).id;
+  std::string id = contains(read("/boot/grub/custom.cfg"), "default=krepro-home") ? "krepro-home"
+                   : menu.default_entry == "0" ? menu.entries.at(0).id
+                                               : menu.default_entry;
   if (read_grubenv(machine_)["next_entry"] == "krepro-trial") {
     id = "krepro-trial";
     edit_grubenv({"set", "next_entry=", "krepro_stage=loaded"});
@@ -119,6 +138,11 @@ void SimulatedNode::reboot_if_asked() {
 
 bool SimulatedNode::is_enabled(const std::string& unit) const {
   return !machine_.matching("/etc/systemd/system/*.wants/" + unit).empty();
+}
+
+void SimulatedNode::tend_if_it_would_not_wait() {
+  const std::optional<Session> session = Session::load(machine_);
+  if (is_enabled("krepro-tend.service") && (!session || session->returning)) tend(machine_);
 }
 
 void SimulatedNode::leave_alone() {
@@ -168,14 +192,9 @@ std::string SimulatedNode::run_tool(Words words) {
   }
   if (words[0] == "env") words.erase(words.begin(), words.begin() + 2);
   const std::string& tool = words[0];
-  if (tool == "dpkg-query") {
-    std::string listed;
-    for (const auto& [name, each] : packages)
-      listed += fmt::format("{} {} {} ={}\n", name, each.held ? "hold" : "install", each.state,
-                            each.version);
-    return listed;
-  }
-  if (tool == "apt-cache") return apt_offers();
+  if (tool == "dpkg-query") return words[1] == "--search" ? "" : list_packages(packages);
+  if (tool == "apt-cache") return words[1] == "policy" ? apt_policy() : apt_offers();
+  if (tool == "sh") return "0";  // GRUB_DEFAULT, with no pin
   if (tool == "apt-get") return run_apt_get(words);
   if (tool == "apt-mark") return run_apt_mark(words);
   if (tool == "modinfo") return module_for(words[2]);
@@ -184,6 +203,7 @@ std::string SimulatedNode::run_tool(Words words) {
   if (tool == "dpkg") run_dpkg(words);
   if (tool == "grub-editenv") edit_grubenv({words.begin() + 2, words.end()});
   reboot_asked_ |= tool == "systemctl" && words[1] == "reboot";
+  if (tool == "modprobe") modules_asked_for.push_back(words[1]);
   after_runs += tool == "runuser" ? 1 : 0;
   EXPECT_THAT(tool, testing::AnyOf("dpkg", "grub-editenv", "grub-script-check", "systemctl",
                                    "runuser", "chown", "modprobe"));
@@ -191,6 +211,9 @@ std::string SimulatedNode::run_tool(Words words) {
 }
 
 std::string SimulatedNode::run_apt_get(const Words& words) {
+  if (std::ranges::count(words, "dist-upgrade") > 0)
+    return fmt::format("Inst {0}{1} (1 test)\nInst {2}{1} ({3}-1 test)\n", kImagePackage, kNewer,
+                       kModulePackage, kHomeDriver);
   std::string simulated;
   for (const std::string& word : words) {
     if (!word.starts_with("linux-") && !word.starts_with("nvidia-")) continue;
@@ -216,7 +239,11 @@ void SimulatedNode::change_package(const std::string& name, const std::string& v
   packages[name].held = false;
   step();
   const bool is_image = name.starts_with(kImagePackage);
-  if (name != kDriverPackage) {
+  if (name == kMitigation) {
+    write(kVendorDropIn, "GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX kho=off\"\n");
+    if (version.empty()) fs::remove(machine_ / kVendorDropIn);
+    step();
+  } else if (name != kDriverPackage) {
     const std::string release = name.substr((is_image ? kImagePackage : kModulePackage).size());
     const std::string image = "/boot/vmlinuz-" + release, initrd = "/boot/initrd.img-" + release;
     if (is_image) write(image, release);
@@ -265,12 +292,14 @@ std::string SimulatedNode::make_grub_menu() const {
   const std::string pin = read("/etc/default/grub.d/zzz-krepro.cfg");
   std::string menu = fmt::format("# reads next_entry and /custom.cfg\nset default=\"{}\"\n",
                                  pin.empty() ? "0" : trim(split_at_equals(pin).second, "'\n"));
+  const GrubSettings settings = read_grub_settings(machine_, Conditions::hold);
   for (const char* release : {kNewer, kHome}) {
     if (read(std::string("/boot/vmlinuz-") + release).empty()) continue;
     menu += fmt::format(
         "menuentry Linux --id gnulinux-{0}-advanced-u {{\n search u\n"
-        " linux /boot/vmlinuz-{0} ro\n initrd /boot/initrd.img-{0}\n}}\n",
-        release);
+        " linux /boot/vmlinuz-{0} ro {1} {2}\n initrd /boot/initrd.img-{0}\n}}\n",
+        release, settings.value_of("GRUB_CMDLINE_LINUX"),
+        settings.value_of("GRUB_CMDLINE_LINUX_DEFAULT"));
   }
   return menu;
 }

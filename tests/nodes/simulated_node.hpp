@@ -18,17 +18,24 @@ class SimulatedNode : private System {
   static constexpr const char* kHomeDriver = "580.1.1";
   static constexpr const char* kNewerDriver = "580.2.2";
 
+  static constexpr const char* kMitigation = "nvidia-spark-grub-kho";
+
   explicit SimulatedNode(std::string name = "spark1");
 
   HelperReply ask(const HelperRequest& request) { return answer(machine_, request); }
   /// Lets that many more steps happen, and then throws PowerCut once.
   void cut_power_after(int steps) { steps_to_cut_ = steps; }
+  bool awaits_power_cut() const { return steps_to_cut_ >= 0; }
   /// Boots what GRUB would. The test fails if that cannot boot.
   void power_on();
   void reboot_if_asked();
+  /// What krepro-tend does at once after a boot, if it is quicker than the controller.
+  void tend_if_it_would_not_wait();
   /// Runs its units, with no word from a controller, until it has stopped rebooting.
   void leave_alone();
 
+  bool reboot_is_asked() const { return reboot_asked_; }
+  const Machine& machine() const { return machine_; }
   std::string read(const fs::path& file) const { return read_if_there(machine_ / file); }
   void write(const fs::path& file, std::string_view text) const;
   /// Its files, packages, holds, kernel and driver, for comparing with how it was found.
@@ -37,6 +44,8 @@ class SimulatedNode : private System {
   Packages packages;
   bool disk_is_full = false;  ///< too full to reserve room on
   int after_runs = 0;         ///< of the user's `after` command
+  Words modules_asked_for{};
+  std::function<void()> while_waiting{};  ///< called at each of the helper's pauses
 
  private:
   /// Counts each change as a step, and syncs nothing.

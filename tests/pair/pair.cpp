@@ -4,6 +4,8 @@
 
 #include <thread>
 
+#include "nodes/cluster/architecture.hpp"
+
 namespace krepro {
 namespace {
 
@@ -20,6 +22,16 @@ find /boot -xdev -type f ! -name grubenv ! -path '/boot/grub/*-efi/*' | sort | x
 grub-editenv list | grep -v '=$' || true
 dpkg-query -W -f '${Package} ${Version} ${Status}\n'; cat /var/lib/apt/extended_states | grep -B2 'Installed: 1' | grep Package | sort
 find /etc/systemd/system /etc/apt/apt.conf.d /etc/default/grub.d /lib/modules -maxdepth 2 ! -name 'modules.*' | sort)sh";
+
+void copy_krepro(const fs::path& build, const TempDir& home, const std::string& node,
+                 const std::string& prefix) {
+  const Finished copied = run_command(
+      {{"sh", "-c",
+        R"(tar -c -C "$0" bin/krepro libexec | ssh -F "$1" "$2" "mkdir -p $3 && tar -x -C $3 && sync")",
+        build, home / "ssh_config", node, prefix}},
+      10min);
+  if (!copied.succeeded()) throw std::runtime_error(copied.describe());
+}
 
 }  // namespace
 
@@ -41,9 +53,11 @@ std::vector<std::string> outcomes(const Finished& run) {
   return all;
 }
 
-Pair::Pair(std::size_t count) : count_(count) {
+Pair::Pair(std::size_t count, PairKind kind) : count_(count) {
   const Finished up = run_command({{kScript, "up", home_.path(), std::to_string(count)},
-                                   {{"PAIR_OWNER", std::to_string(getpid())}}},
+                                   {{"PAIR_OWNER", std::to_string(getpid())},
+                                    {"PAIR_KIND", kind == PairKind::stock ? "stock" : "plain"},
+                                    {"PAIR_ARCH", kind == PairKind::arm64 ? "aarch64" : ""}}},
                                   1h);
   if (!up.succeeded()) throw std::runtime_error(up.errors);
   const std::string releases = read_file(home_ / "releases");
@@ -51,6 +65,8 @@ Pair::Pair(std::size_t count) : count_(count) {
   bad = split(releases).at(1);
   fixed = split(releases).at(2);
   for (std::size_t node = 0; node < count; ++node) {
+    if (kind == PairKind::arm64 && guest_architecture().name != std::string("aarch64"))
+      copy_krepro(KREPRO_BUILD_DIR "/arm64", home_, name_of_node(node), ".local");
     Child setup(
         krepro({"setup", name_of_node(node), "--yes", "--ssh-config", home_ / "ssh_config"}));
     setup.send("owner\n");
@@ -65,6 +81,35 @@ void Pair::publish_fixed_kernel(bool update) const {
     as_root("cd /srv/apt && mv later/*.deb . && cat later/Packages >>Packages && sync", node);
     if (update) as_root("apt-get update", node);
   }
+}
+
+void Pair::upgrade_to_bad_kernel() {
+  const Finished updated = run_command({{kScript, "update", home_.path()}}, 30min);
+  if (!updated.succeeded()) throw std::runtime_error(updated.errors);
+  note_as_found();
+}
+
+Command Pair::krepro_by_ssh(std::vector<std::string> arguments) const {
+  arguments.insert(arguments.end(), {"--ssh-config", home_ / "ssh_config"});
+  return krepro(std::move(arguments));
+}
+
+void Pair::install_on_first_node() const { copy_krepro(KREPRO_BUILD_DIR, home_, "spark1", "."); }
+
+Finished Pair::await_own_run() const {
+  EXPECT_TRUE(in_the_end([&] {
+    std::this_thread::sleep_for(10s);
+    return try_as("owner", 0,
+                  "grep -q -e '^Every node ' -e '^krepro: ' .local/state/krepro/*/controller.log")
+        .succeeded();
+  }));
+  return try_as("owner", 0, "bin/krepro resume --json");
+}
+
+std::string Pair::reboot_by_hand(std::size_t node) const {
+  as_root("touch /run/old; systemctl reboot --no-block; true", node);
+  EXPECT_TRUE(in_the_end([&] { return try_as("root", node, "test ! -e /run/old").succeeded(); }));
+  return last_line(as_root("uname -r", node));
 }
 
 void Pair::note_as_found() {
@@ -146,17 +191,23 @@ std::size_t Pair::count_in_journal(std::string_view text) const {
 
 std::string Pair::describe(std::size_t node) const { return as_root(kDescribe, node); }
 
+std::string Pair::describe_at_home(std::size_t node) const {
+  EXPECT_TRUE(in_the_end([&] {
+    if (try_as("root", node,
+               "! test -e /var/lib/krepro/session && ! test -e "
+               "/etc/systemd/system/krepro-tend.service && ! grep -q krepro.trial /proc/cmdline")
+            .succeeded())
+      return true;
+    return std::this_thread::sleep_for(3s), false;
+  }));
+  return describe(node);
+}
+
 void Pair::expect_as_found() const {
   for (std::size_t node = 0; node < count_; ++node) {
-    ASSERT_TRUE(in_the_end([&] {
-      if (try_as("root", node,
-                 "! test -e /var/lib/krepro/session && ! grep -q krepro.trial /proc/cmdline")
-              .succeeded())
-        return true;
-      return std::this_thread::sleep_for(3s), false;
-    }));
     const Finished compared = run_command(
-        {{"diff", home_.write("found", found_[node]), home_.write("now", describe(node))}}, 1min);
+        {{"diff", home_.write("found", found_[node]), home_.write("now", describe_at_home(node))}},
+        1min);
     EXPECT_TRUE(compared.succeeded()) << name_of_node(node) << '\n' << compared.output;
   }
 }

@@ -6,10 +6,12 @@
 
 namespace krepro {
 
+enum class PairKind { plain, stock, arm64 };
+
 class Pair {
  public:
   /// Boots them, runs krepro setup with sudo's password, and notes how each is.
-  explicit Pair(std::size_t count);
+  explicit Pair(std::size_t count, PairKind kind = PairKind::plain);
   Pair(const Pair&) = delete;
   Pair& operator=(const Pair&) = delete;
   ~Pair();
@@ -19,6 +21,9 @@ class Pair {
 
   /// In every node's repository, and its apt's lists only if `update`.
   void publish_fixed_kernel(bool update = true) const;
+
+  /// Has each node do the routine upgrade to the bad kernel, and notes how it then is.
+  void upgrade_to_bad_kernel();
 
   Finished try_as(const std::string& user, std::size_t node, const std::string& script) const;
   /// Its stdout, once it has succeeded.
@@ -37,6 +42,16 @@ class Pair {
   Command krepro(std::vector<std::string> arguments) const;
   Command run(const std::string& matrix) const;
 
+  /// krepro with those words and the pair's ssh config.
+  Command krepro_by_ssh(std::vector<std::string> arguments) const;
+
+  /// Copies krepro to the first node, to run there as bin/krepro.
+  void install_on_first_node() const;
+  /// Until the controller on the first node has no more to do. Returns its latest run's JSON.
+  Finished await_own_run() const;
+  /// Returns the release that it comes back with.
+  std::string reboot_by_hand(std::size_t node = 0) const;
+
   /// Of the newest run.
   std::size_t count_in_journal(std::string_view text) const;
   const TempDir& home() const { return home_; }
@@ -47,6 +62,9 @@ class Pair {
   /// Waits until no session is left, then compares the running kernel and driver, boot files,
   /// packages, holds and units with how they were.
   void expect_as_found() const;
+
+  /// Waits likewise, and returns what that compares.
+  std::string describe_at_home(std::size_t node) const;
 
  private:
   std::string describe(std::size_t node) const;

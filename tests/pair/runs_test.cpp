@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <csignal>
-#include <thread>
 
 #include "tests/pair/pair.hpp"
 
@@ -98,38 +97,16 @@ TEST(PairSoak, RefusesBeforeChangingAnythingAndCanTestWithNoReboot) {
   pair.expect_as_found();
 }
 
-/// Copies krepro to the first node, to run there.
-void install_on_first_node(const Pair& pair) {
-  const Finished copied = run_command(
-      {{"sh", "-c", R"(tar -c -C "$0" bin/krepro libexec | ssh -F "$1" spark1 'tar -x && sync')",
-        KREPRO_BUILD_DIR, pair.home() / "ssh_config"}},
-      10min);
-  ASSERT_TRUE(copied.succeeded()) << copied.describe();
-}
-
-/// Until the controller on the first node has no more to do. Returns the run's output.
-Finished await_own_run(const Pair& pair) {
-  EXPECT_TRUE(in_the_end([&] {
-    std::this_thread::sleep_for(10s);
-    return pair
-        .try_as(
-            "owner", 0,
-            "grep -q -e 'Every node is home' -e '^krepro: ' .local/state/krepro/*/controller.log")
-        .succeeded();
-  }));
-  return pair.try_as("owner", 0, "bin/krepro resume --json");
-}
-
 TEST(PairSoak, AControllerOnOneOfThemProvesTheKernelOnTheOtherAndRebootsItself) {
   const Pair pair(2);
-  install_on_first_node(pair);
+  pair.install_on_first_node();
   const Finished started = pair.try_as("owner", 0,
                                        fmt::format(R"(printf '[fabric]\nsize = "1M"' >m.toml
       bin/krepro run m.toml --nodes local,spark2 --kernel {} --cmdline=-kho --tests reg-mr,fabric --trials 1 --yes)",
                                                    pair.bad));
   ASSERT_THAT(started.errors, AllOf(HasSubstr("proving the kernel on spark2"),
                                     HasSubstr("This machine reboots now")));
-  const Finished finished = await_own_run(pair);
+  const Finished finished = pair.await_own_run();
   EXPECT_THAT(outcomes(finished),
               ElementsAre(StartsWith("fail: ibv_reg_mr_iova2 fails with ENOMEM in 2 of 2")));
   EXPECT_THAT(parse_json(finished.output).at("summary"), HasSubstr("Raw RDMA is healthy"));
@@ -255,20 +232,23 @@ TEST(PairBisection, FillsItsRangeFromAptAndComesHome) {
     return parse_json(
         run_command(pair.krepro({"bisect", matrix, option, range, how, "--json"}), 1h).output);
   };
-  EXPECT_THAT(bisect("--driver", "580.1.1..580.999.1", "--plan").dump(),
-              HasSubstr(R"(580.1.1","-kho driver 580.173.02","-kho driver 580.178.04",)"));
+  EXPECT_THAT(
+      bisect("--driver", "580.1.1..580.999.1", "--plan").dump(),
+      HasSubstr(
+          R"(580.1.1","-kho driver 580.173.02","-kho driver 580.178.04","-kho driver 580.999.1)"))
+      << "and not the one that only the pinned repository has";
   EXPECT_EQ(bisect("--kernel", pair.good + ".." + pair.bad, "--yes").at("culprit"), pair.bad);
   pair.expect_as_found();
 }
 
 TEST(PairSoak, AControllerWhoseOwnNodeKeepsCrashingGivesUp) {
   const Pair pair(1);
-  install_on_first_node(pair);
+  pair.install_on_first_node();
   pair.as_root("chmod u+s /bin/tee");
   pair.try_as(
       "owner", 0,
       R"(printf 'tests = []\n[[test]]\ncommand = "echo c | tee /proc/sysrq-trigger"' >m.toml; bin/krepro run m.toml --nodes spark1 --cmdline quiet --yes)");
-  EXPECT_THAT(outcomes(await_own_run(pair)),
+  EXPECT_THAT(outcomes(pair.await_own_run()),
               ElementsAre(StartsWith("inconclusive: the controller's own node restarted unasked")));
   pair.expect_as_found();
 }

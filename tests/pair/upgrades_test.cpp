@@ -12,22 +12,13 @@ namespace {
 constexpr const char* kFewBoots = "[verify]\nconfidence_percent = 50\n";
 
 Finished on_nodes(const Pair& pair, std::vector<std::string> words) {
-  words.insert(words.end(), {"--ssh-config", pair.home() / "ssh_config"});
-  return run_command(pair.krepro(words), 20min);
-}
-
-/// Returns the release that it comes back with.
-std::string reboot_by_hand(const Pair& pair, std::size_t node = 0) {
-  pair.as_root("touch /run/old; systemctl reboot --no-block; true", node);
-  EXPECT_TRUE(
-      in_the_end([&] { return pair.try_as("root", node, "test ! -e /run/old").succeeded(); }));
-  return last_line(pair.as_root("uname -r", node));
+  return run_command(pair.krepro_by_ssh(std::move(words)), 20min);
 }
 
 void hold_and_reboot(const Pair& pair) {
   ASSERT_EQ(exit_code(on_nodes(pair, {"hold", "spark1", "--yes"})), 0);
   EXPECT_EQ(pair.as_root("apt-get --simulate dist-upgrade | grep ^Inst; true"), "");
-  EXPECT_EQ(reboot_by_hand(pair), pair.good);
+  EXPECT_EQ(pair.reboot_by_hand(), pair.good);
   EXPECT_THAT(on_nodes(pair, {"hold", "spark1"}).errors, HasSubstr("nothing to change"));
 }
 
@@ -127,10 +118,9 @@ TEST(PairUpgrades, HoldsAreLiftedOnlyForWhatWasVerifiedAndOnAllNodesOrNone) {
             fmt::format("busybox-static\nlinux-image-{0}\nlinux-modules-{0}\n", pair.good));
   pair.as_root("apt-get dist-upgrade --yes && apt-get autoremove --yes && test -e /boot/vmlinuz-" +
                pair.good);
-  EXPECT_EQ(reboot_by_hand(pair), pair.fixed);
+  EXPECT_EQ(pair.reboot_by_hand(), pair.fixed);
   EXPECT_EQ(pair.as_root("cat /sys/module/nvidia/version"), "580.178.04\n");
-  EXPECT_EQ(reboot_by_hand(pair, 1), pair.good)
-      << "until it is upgraded, the bad one is its newest";
+  EXPECT_EQ(pair.reboot_by_hand(1), pair.good) << "until it is upgraded, the bad one is its newest";
 }
 
 TEST(PairUpgrades, AMaskedKernelsHoldsAreLiftedOnlyWhileItsMitigationIsAcceptedAndThere) {

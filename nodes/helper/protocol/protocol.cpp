@@ -31,6 +31,11 @@ std::string combination_name(const std::string& release, const std::string& cmdl
   return printable(name);
 }
 
+std::string describe_failed_after(const Finished& after) {
+  return "the 'after' command gave " + after.describe() +
+         ". Your workload may be down; start it by hand";
+}
+
 std::string to_line(const HelperRequest& request) { return stamped(request); }
 std::string to_line(const HelperReply& reply) { return stamped(reply); }
 HelperRequest parse_helper_request(std::string_view line) {

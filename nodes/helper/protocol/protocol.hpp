@@ -4,12 +4,14 @@
 
 #include <boost/describe/class.hpp>
 #include <chrono>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "base/names.hpp"
+#include "base/process.hpp"
 #include "collectors/bug_report.hpp"
 
 namespace krepro {
@@ -40,8 +42,10 @@ struct BootRequest {
   std::vector<std::string>
       debs{};  ///< on the node; one of them is the kernel, in place of `release`
   std::vector<std::string> sha256s{};  ///< of each of them, as the plan showed it
+  bool is_cure = false;  ///< it may become the default, so it boots as a new menu would have it
+  std::vector<std::string> mitigations{};  ///< packages to install too, where apt offers them
 };
-BOOST_DESCRIBE_STRUCT(BootRequest, (), (release, driver, debs, sha256s))
+BOOST_DESCRIBE_STRUCT(BootRequest, (), (release, driver, debs, sha256s, is_cure, mitigations))
 
 struct Blocker {
   std::string cause, remedy;
@@ -120,12 +124,36 @@ struct HoldRequest {
   bool apply = false;
   std::string id{};  ///< of the change, alike on all nodes; an undo with none takes the latest
   Verified verified{};
+  SessionConfig terms{};  ///< to undo a cure, which leaves the node held and ready to go home
 };
-BOOST_DESCRIBE_STRUCT(HoldRequest, (), (action, apply, id, verified))
+BOOST_DESCRIBE_STRUCT(HoldRequest, (), (action, apply, id, verified, terms))
+
+/// Of a lasting change on one node. An `unfinished` one is half made or half undone, and the node
+/// undoes it by itself. An `open` one is whole here, but other nodes may lack it. It is `closed`
+/// once all have had it, and opened again on all before any undoes it.
+BOOST_DEFINE_ENUM_CLASS(ChangeState, closed, open, unfinished)
+
+/// Opens or closes the latest change, if it has that id and is whole. It is answered with a
+/// BootState, once no other request is at work.
+struct MarkRequest {
+  static constexpr const char* kTag = "mark";
+  std::string id{};
+  ChangeState state = ChangeState::closed;
+};
+BOOST_DESCRIBE_STRUCT(MarkRequest, (), (id, state))
+
+/// In a cure's trial boot. It first pins and holds that boot, which going home would still undo.
+/// With `commit`, that boot then becomes home. It is answered with a BootState.
+struct KeepRequest {
+  static constexpr const char* kTag = "keep";
+  std::string run{}, id{};
+  bool commit = false;
+};
+BOOST_DESCRIBE_STRUCT(KeepRequest, (), (run, id, commit))
 
 using HelperRequest =
     std::variant<LookRequest, SurveyRequest, BeginRequest, ArmRequest, RebootRequest, ReturnRequest,
-                 BugReportRequest, RefreshRequest, HoldRequest>;
+                 BugReportRequest, RefreshRequest, HoldRequest, MarkRequest, KeepRequest>;
 
 /// How far the last one-shot entry got.
 struct Attempt {
@@ -144,6 +172,9 @@ BOOST_DESCRIBE_STRUCT(Attempt, (),
 std::string combination_name(const std::string& release, const std::string& cmdline,
                              const std::string& driver, const std::string& home_driver);
 
+/// With its remedy.
+std::string describe_failed_after(const Finished& after);
+
 struct BootState {
   static constexpr const char* kTag = "position";
   std::string boot_id, release, driver;
@@ -152,12 +183,20 @@ struct BootState {
   std::optional<SessionConfig> held;
   Attempt attempt;
   bool returning = false;
-  std::string trouble;  ///< why it could not finish returning, or restart the user's workload
+  std::string trouble;  ///< why it could not finish returning, or what it could not put back
   std::string home_release{}, home_driver{};  ///< while it is held
+  std::string change_id{};                    ///< of its latest lasting change
+  ChangeState change_state = ChangeState::closed;
+  std::string arguments{};        ///< of this boot
+  bool lacks_addresses = false;   ///< of its RDMA ports, though it has waited for them
+  std::string firmware_change{};  ///< of a NIC, since the session began
+
+  bool is_settled() const { return change_state == ChangeState::closed; }
 };
 BOOST_DESCRIBE_STRUCT(BootState, (),
                       (boot_id, release, driver, token, proven, held, attempt, returning, trouble,
-                       home_release, home_driver))
+                       home_release, home_driver, change_id, change_state, arguments,
+                       lacks_addresses, firmware_change))
 
 /// What it would take to boot one BootRequest.
 struct InstallPlan {
@@ -176,8 +215,26 @@ struct Survey {
   Blockers blockers;
   std::vector<InstallPlan> install_plans;
   bool has_watchdog = false;
+  std::string arguments{};                          ///< of this boot
+  std::vector<std::string> unsaved_addresses{};     ///< of its RDMA ports, with their interfaces
+  std::vector<std::string> upgradable_arguments{};  ///< packages that set boot arguments
 };
-BOOST_DESCRIBE_STRUCT(Survey, (), (release, driver, proven, blockers, install_plans, has_watchdog))
+BOOST_DESCRIBE_STRUCT(Survey, (),
+                      (release, driver, proven, blockers, install_plans, has_watchdog, arguments,
+                       unsaved_addresses, upgradable_arguments))
+
+/// What a cure found and what it installed. A node keeps it, so member names are a format.
+struct CureRecord {
+  std::string release{}, image_version{}, arguments{};  ///< of the boot that it replaced
+  std::map<std::string, std::string> boot_links{};
+  std::string kept_release{}, kept_arguments{};
+  std::vector<std::string> added{};
+  std::vector<std::string> left_over{};    ///< of those, the ones whose settings were there before
+  std::vector<std::string> mitigations{};  ///< of those, the vendor's packages of arguments
+};
+BOOST_DESCRIBE_STRUCT(CureRecord, (),
+                      (release, image_version, arguments, boot_links, kept_release, kept_arguments,
+                       added, left_over, mitigations))
 
 /// A node keeps these as its undo, so member names are a format.
 struct HoldChange {
@@ -187,11 +244,14 @@ struct HoldChange {
   std::string pinned{};            ///< the release that `settings` makes the default
   bool changes_menu = false;
   std::vector<std::string> unpin{},
-      repin{};  ///< the user's files, whose pin is commented out or back
+      repin{};                             ///< the user's files, whose pin is commented out or back
+  std::optional<std::string> arguments{};  ///< krepro's drop-in of boot arguments, if that changes
+  std::optional<CureRecord> cure{};
+  ChangeState state = ChangeState::closed;
 };
 BOOST_DESCRIBE_STRUCT(HoldChange, (),
                       (id, hold, unhold, manual, automatic, settings, hook, pinned, changes_menu,
-                       unpin, repin))
+                       unpin, repin, arguments, cure, state))
 
 struct HoldPlan {
   static constexpr const char* kTag = "holds";
@@ -200,8 +260,12 @@ struct HoldPlan {
   bool changes_anything = false;
   std::string arguments{};  ///< with which the node boots
   std::vector<std::string> cautions{};
+  std::string reboots_into{};           ///< the release, if undoing a cure takes a reboot
+  std::vector<std::string> removals{};  ///< the packages that undoing it takes out
 };
-BOOST_DESCRIBE_STRUCT(HoldPlan, (), (blockers, change, changes_anything, arguments, cautions))
+BOOST_DESCRIBE_STRUCT(HoldPlan, (),
+                      (blockers, change, changes_anything, arguments, cautions, reboots_into,
+                       removals))
 
 struct HelperError {
   static constexpr const char* kTag = "error";

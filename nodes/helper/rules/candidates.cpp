@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/lists.hpp"
+#include "nodes/helper/rules/relations.hpp"
 
 namespace krepro {
 namespace {
@@ -15,22 +16,24 @@ constexpr std::string_view kModulePrefix = "linux-modules-nvidia-";
 
 std::string branch_of(const std::string& driver) { return driver.substr(0, driver.find('.')); }
 
-bool has(const Home& home, const std::string& name) {
-  return home.packages.contains(name) && home.packages.at(name).is_installed();
-}
-
-/// Such as linux-modules-nvidia-580-open-RELEASE. Empty if home's module is not prebuilt.
+/// Such as linux-modules-nvidia-580-open-RELEASE. Empty if the node's modules are not prebuilt.
 std::string module_package(const Home& home, const std::string& release,
                            const std::string& driver) {
   const std::string stem = std::string(kModulePrefix) + branch_of(home.driver) + '-';
+  std::string found;
   for (const auto& [name, package] : home.packages) {
-    if (!package.is_installed() || !name.starts_with(stem) || !name.ends_with('-' + home.release))
+    if (!package.is_installed() || !name.starts_with(stem)) continue;
+    const std::size_t its_release = name.find_first_of("0123456789", stem.size());
+    const bool is_homes = name.ends_with('-' + home.release);
+    // Home may have come without its module, and another kernel's then shows the variant.
+    if (!is_homes && (home.has("dkms") || its_release == std::string::npos ||
+                      !home.has("linux-image-" + name.substr(its_release))))
       continue;
-    const std::string variant =
-        name.substr(stem.size(), name.size() - stem.size() - home.release.size());
-    return fmt::format("{}{}-{}{}", kModulePrefix, branch_of(driver), variant, release);
+    found = fmt::format("{}{}-{}{}", kModulePrefix, branch_of(driver),
+                        name.substr(stem.size(), its_release - stem.size()), release);
+    if (is_homes) break;
   }
-  return {};
+  return found;
 }
 
 /// What home's driver packages are called for another driver.
@@ -66,12 +69,10 @@ Words left_over(const Home& home, const Offers& install) {
   return names;
 }
 
-/// The kernel's image, and those of its optional parts that home needs too.
+/// The kernel's image, and its optional parts. Only some series have extra modules.
 Words kernel_packages(const Home& home, const std::string& release) {
-  Words names = {"linux-image-" + release};
-  if (has(home, "linux-modules-extra-" + home.release))
-    names.push_back("linux-modules-extra-" + release);
-  if (has(home, "dkms")) names.push_back("linux-headers-" + release);
+  Words names = {"linux-image-" + release, "linux-modules-extra-" + release};
+  if (home.has("dkms")) names.push_back("linux-headers-" + release);
   return names;
 }
 
@@ -81,7 +82,7 @@ const Offer* pick(const Home& home, const Offers& offers, const std::string& nam
   const Offer* best = nullptr;
   for (const Offer& offer : offers) {
     if (offer.name != name || !will_do(offer)) continue;
-    if (!offer.file.empty() || (has(home, name) && home.packages.at(name).version == offer.version))
+    if (!offer.file.empty() || (home.has(name) && home.packages.at(name).version == offer.version))
       return &offer;
     if (best == nullptr) best = &offer;
   }
@@ -102,10 +103,10 @@ std::string explain_no_module(const Offers& offers, const std::string& module,
   Words others;
   for (const Offer& offer : offers) {
     if (offer.name != module) continue;
-    for (const std::string_view relation : split(offer.depends, ",")) {
-      const auto words = split(relation, " ()");
-      if (words.size() == 3 && words[0].starts_with("nvidia-kernel-common-") && words[1] == ">=")
-        add_once(others, std::string(words[2].substr(0, words[2].find('-'))));
+    for (const std::vector<Relation>& choice : parse_depends(offer.depends)) {
+      const Relation& needs = choice.front();
+      if (needs.name.starts_with("nvidia-kernel-common-") && needs.comparison == ">=")
+        add_once(others, needs.version.substr(0, needs.version.find('-')));
     }
   }
   return fmt::format("there is no {} for driver {}{}{}", module, driver,
@@ -162,20 +163,24 @@ Recipe choose_packages(const Home& home, const std::string& release, const std::
     for (const std::string& name : kernel_packages(home, release))
       add(pick(home, offers, name, [](const Offer&) { return true; }));
   }
-  if (driver != home.driver) {
-    for (const std::string& name : driver_packages(home, driver)) {
-      const bool found = add(pick(home, offers, name, [&](const Offer& offer) {
-        return offer.version.starts_with(driver + '-');
-      }));
-      // Branches differ in their lesser packages.
-      if (!found && name.starts_with("nvidia-kernel-common-"))
-        return {.missing = fmt::format("apt has no {} {}", name, driver)};
-    }
-  }
   const std::string module = module_package(home, release, driver);
-  if (!module.empty() && !add(pick_module(home, offers, release, driver))) {
-    return {.missing = explain_no_module(offers, module, driver)};
+  const Offer* module_offer = pick_module(home, offers, release, driver);
+  if (driver != home.driver) {
+    const std::string common = "nvidia-kernel-common-" + branch_of(driver);
+    const Offer* chosen = pick(home, offers, common, [&](const Offer& offer) {
+      return offer.version.starts_with(driver + '-') &&
+             (module_offer == nullptr ||
+              allows_version(module_offer->depends, common, offer.version));
+    });
+    if (chosen == nullptr) return {.missing = fmt::format("apt has no {} {}", common, driver)};
+    // One version for all, since NVIDIA and Ubuntu package a driver differently. Branches differ in
+    // their lesser packages.
+    for (const std::string& name : driver_packages(home, driver))
+      add(pick(home, offers, name,
+               [&](const Offer& offer) { return offer.version == chosen->version; }));
   }
+  if (!module.empty() && !add(module_offer))
+    return {.missing = explain_no_module(offers, module, driver)};
   if (driver == home.driver) return recipe;
   recipe.home_loses_gpu = !module.empty() && !add(pick_module(home, offers, home.release, driver));
   recipe.remove = left_over(home, recipe.install);
@@ -196,7 +201,7 @@ Blockers judge_changes(const Home& home, const std::string& release, bool switch
            (name.ends_with('-' + home.release) || name.ends_with(home.release + "-unsigned"));
   };
   for (const auto& [name, version] : changes.installed) {
-    const bool replaces = has(home, name);
+    const bool replaces = home.has(name);
     if (is_homes(name)) {
       blockers.push_back({name + " would overwrite the files of the running kernel",
                           "Build the candidate with another release"});

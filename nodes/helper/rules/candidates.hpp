@@ -15,6 +15,10 @@ struct Home {
   std::string release{};
   std::string driver{};  ///< empty if it has none
   Packages packages{};
+
+  bool has(const std::string& package) const {
+    return packages.contains(package) && packages.at(package).is_installed();
+  }
 };
 BOOST_DESCRIBE_STRUCT(Home, (), (release, driver, packages))
 

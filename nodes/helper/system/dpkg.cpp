@@ -13,14 +13,16 @@ Packages read_packages(const Machine& machine, bool with_marks) {
   const std::string native = ':' + last_line(machine.run_tool({"dpkg", "--print-architecture"}));
   const std::string listed = machine.run_tool(
       {"dpkg-query", "--show",
-       "--showformat=${binary:Package} ${db:Status-Want} ${db:Status-Status} =${Version}\n"});
+       "--showformat=${binary:Package} ${db:Status-Want} ${db:Status-Status} =${Version} "
+       "${Pre-Depends},${Depends}\n"});
   Packages packages;
   for (const std::string_view line : split_lines(listed)) {
     auto words = split(line);
     if (words.at(2) == "not-installed") continue;
     if (words[0].ends_with(native)) words[0].remove_suffix(native.size());  // as apt names it
     packages[std::string(words[0])] = {std::string(words.at(3).substr(1)), std::string(words[2]),
-                                       words[1] == "hold"};
+                                       words[1] == "hold", false,
+                                       std::string(words[3].end(), line.end())};
   }
   const std::string automatic = with_marks ? machine.run_tool({"apt-mark", "showauto"}) : "";
   for (const std::string_view name : split(automatic)) {
@@ -38,10 +40,6 @@ Offers parse_offers(std::string_view stanzas) {
                       std::string(stanza["Depends"])});
   });
   return offers;
-}
-
-Offers offers_from_apt(const Machine& machine, const Words& names) {
-  return parse_offers(machine.try_tool(Words{"apt-cache", "show", "--"} + names).output);
 }
 
 Offers offers_from_files(const Machine& machine, const Words& debs, const Words& rights) {

@@ -1,4 +1,4 @@
-// What dpkg has and what apt offers.
+// What dpkg has, and what could be installed.
 #pragma once
 
 #include <map>
@@ -12,6 +12,7 @@ struct Package {
   std::string state = "installed";  ///< or config-files, half-installed and the like
   bool held = false;
   bool automatic = false;
+  std::string depends{};  ///< not stored
 
   bool is_installed() const { return state == "installed"; }
 };
@@ -35,8 +36,6 @@ using Offers = std::vector<Offer>;
 /// From the stanzas of apt-cache show, or of a control file.
 Offers parse_offers(std::string_view stanzas);
 
-/// Newest first.
-Offers offers_from_apt(const Machine& machine, const Words& names);
 /// `rights` goes before each command that reads one.
 Offers offers_from_files(const Machine& machine, const Words& debs, const Words& rights = {});
 

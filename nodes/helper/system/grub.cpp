@@ -20,7 +20,7 @@ using Words = std::vector<std::string>;
               "Simplify it in /etc/default/grub, with no GRUB_FORCE_PARTUUID, and run update-grub");
 }
 
-/// A word that is a variable, such as Ubuntu's $vt_handoff for the splash screen, is left out.
+/// A word that is a variable is left out.
 Words literal_words(const Statement& statement) {
   Words words;
   for (std::size_t i = 0; i < statement.words.size(); ++i) {
@@ -35,6 +35,8 @@ void take_linux_line(GrubEntry& entry, const Statement& statement) {
   const Words words = literal_words(statement);
   if (!entry.image.empty() || words.size() < 2) refuse(statement);
   entry.image = words[1];
+  entry.has_vt_handoff =
+      contains(statement.text, "$vt_handoff") || contains(statement.text, "${vt_handoff}");
   for (std::size_t i = 2; i < words.size(); ++i) {
     const bool is_operator =
         !words[i].empty() && words[i].find_first_not_of("<>&|") == std::string::npos;
@@ -73,7 +75,8 @@ std::string linux_line(const GrubEntry& entry) {
   for (const KernelArgument& argument : parse_cmdline(entry.arguments)) {
     line += ' ' + grub_quote(boost::replace_all_copy(argument.text, "\"", ""));
   }
-  return line;
+  return line +
+         (entry.has_vt_handoff && !last_value(entry.arguments, "vt.handoff") ? " $vt_handoff" : "");
 }
 
 /// Falls through if anything fails to load.
@@ -124,11 +127,12 @@ std::string render_menu(const BootMenu& menu) {
   const std::string copy =
       menu.prefers_copy ? attempt_boot(private_copy(menu.home, menu.home_release)) : "";
   text += menu_entry("krepro-home", menu.home, copy + attempt_boot(menu.home));
-  // Left to itself, an entry that does not load ends at a menu with no timeout.
+  // Left to itself, an entry that does not load ends at a menu with no timeout. `boot`
+  // returns if the EFI stub cannot start, and that is no panic.
   if (menu.trial) {
-    text += menu_entry(
-        kTrialEntry, *menu.trial,
-        note_stage("entered") + attempt_boot(*menu.trial, note_stage("loaded")) + "  reboot\n");
+    text += menu_entry(kTrialEntry, *menu.trial,
+                       note_stage("entered") + attempt_boot(*menu.trial, note_stage("loaded")) +
+                           note_stage("entered") + "  reboot\n");
     text += fmt::format(R"(if [ "${{default}}" = {0} ]; then
   load_env next_entry
   if [ "${{next_entry}}" ]; then set default=krepro-home; fi

@@ -17,6 +17,8 @@ struct GrubEntry {
   std::string arguments;              ///< as the kernel would show them
   std::vector<std::string> initrds;
   std::string devicetree;
+  bool has_vt_handoff =
+      false;  ///< Ubuntu's variable, which its preamble sets for the splash screen
 };
 
 /// The first entry for that kernel, which is never its recovery mode. Throws Error for one whose

@@ -1,4 +1,4 @@
-#include "nodes/helper/blockers.hpp"
+#include "nodes/helper/session/blockers.hpp"
 
 #include <fcntl.h>
 
@@ -55,6 +55,28 @@ TEST_F(NodeHazards, ABootThatCouldNotBeMadeToHappenOnce) {
 TEST_F(NodeHazards, AHomeThatCouldNotBeBootedAgain) {
   fs::remove(node / "/boot/initrd.img-7");
   EXPECT_THAT(found(), HasSubstr("lacks its image, its initrd"));
+}
+
+TEST_F(NodeHazards, AFirmwareWriteUnderWay) {
+  const char* processes =
+      "/sys/fs/cgroup/system.slice/nvidia-spark-mlnx-firmware-manager.service/cgroup.procs";
+  node.write(processes, "");
+  EXPECT_EQ(found(), "");
+  node.write(processes, "812\n");
+  EXPECT_THAT(found(), HasSubstr("may be writing the NIC's firmware"));
+}
+
+TEST_F(NodeHazards, APackageThatBlacklistsTheWatchdogForEveryKernel) {
+  const TempDir tree;
+  for (const char* file : {"/boot/vmlinuz-8", "/lib/modules/8/kernel/sbsa_gwdt.ko.zst"})
+    tree.write(file, "x");
+  set_variable("SecureBoot", std::string(1, 0));
+  const auto found_with = [&](const char* rules) {
+    tree.write("/lib/modprobe.d/blacklist_linux_8.conf", rules);
+    return text_of(find_kernel_blockers(root, Root(tree.path()), "8", {"sbsa_gwdt"}));
+  };
+  EXPECT_EQ(found_with("# blacklist sbsa_gwdt\nblacklist softdog\n"), "");
+  EXPECT_THAT(found_with("blacklist sbsa-gwdt\n"), HasSubstr("keep sbsa_gwdt from loading"));
 }
 
 TEST_F(NodeHazards, ABusyDpkg) {

@@ -1,5 +1,7 @@
 #include "nodes/helper/rules/candidates.hpp"
 
+#include "nodes/helper/rules/relations.hpp"
+#include "nodes/helper/system/apt.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {
@@ -70,6 +72,64 @@ TEST(Candidates, AnotherBranchTakesNoMetapackageAndMayLeaveHomeWithoutAGpu) {
               HasSubstr("no linux-modules-nvidia-595-open-6.17"));
   EXPECT_THAT(choose_packages(kHome, kHome.release, "600.1", kOffers, true).missing,
               HasSubstr("no nvidia-kernel-common-600"));
+}
+
+TEST(Candidates, TheWholeDriverHasTheOneVersionThatItsModuleAllows) {
+  Offers offers = kOffers;
+  for (const char* version : {"580.1.020-1ubuntu1", "580.1.020-0u1"}) {
+    for (const char* name : {"nvidia-firmware-580-580.1.020", "nvidia-kernel-common-580"})
+      offers.push_back({name, version});
+  }
+  EXPECT_THAT(arguments_of(choose_packages(kHome, "7.0.0-2-nvidia", "580.1.020", offers, true)),
+              ElementsAre("nvidia-firmware-580-580.1.020=580.1.020-0u1",
+                          "nvidia-kernel-common-580=580.1.020-0u1",
+                          "linux-modules-nvidia-580-open-7.0.0-2-nvidia=2+1"));
+}
+
+TEST(Candidates, ExtraModulesComeWheneverAptHasThem) {
+  Offers offers = kOffers;
+  offers.push_back({"linux-modules-extra-7.0.0-2-nvidia", "2"});
+  EXPECT_THAT(arguments_of(choose_packages(kHome, "7.0.0-2-nvidia", kHome.driver, offers, false)),
+              testing::Contains("linux-modules-extra-7.0.0-2-nvidia=2"));
+}
+
+TEST(Candidates, AHomeThatCameWithoutItsModuleTakesTheVariantOfAnotherKernel) {
+  Home home = kHome;
+  home.release = "7.0.0-3-nvidia";
+  EXPECT_THAT(arguments_of(choose_packages(home, "7.0.0-2-nvidia", home.driver, kOffers, true)),
+              ElementsAre("linux-modules-nvidia-580-open-7.0.0-2-nvidia=2"));
+}
+
+TEST(Candidates, ANegativePinForbidsAVersionUnlessItIsInstalled) {
+  const Policy policy = parse_policies(R"(a:
+  Installed: 1
+  Candidate: 2
+  Version table:
+     3 -1
+        500 file:/cuda ./ Packages
+     2 500 (phased 10%)
+        500 file:/ubuntu ./ Packages
+ *** 1 -1
+        100 /var/lib/dpkg/status
+)")
+                            .at("a");
+  EXPECT_THAT(policy.priorities, SizeIs(3));
+  EXPECT_FALSE(policy.allows("3"));
+  EXPECT_TRUE(policy.allows("2"));
+  EXPECT_TRUE(policy.allows("1"));
+}
+
+TEST(Candidates, WhatAnotherUpgradeHasComeToNeedStaysWithAllThatItNeeds) {
+  const Packages now = {
+      {"meta", {.version = "2", .depends = "image-2, driver (>= 1), other | spare"}},
+      {"image-2", {.version = "2", .depends = "modules-2:any"}},
+      {"modules-2", {"2"}},
+      {"driver", {"2"}},
+      {"other", {"1"}},
+      {"spare", {"1"}}};
+  EXPECT_THAT(
+      still_needed({"image-2", "modules-2", "driver", "other"}, now, {{"driver", {"1"}}}, {"meta"}),
+      ElementsAre("image-2", "modules-2"));
 }
 
 TEST(Candidates, AptMayNotTouchHomeOrTheHoldsOrBringAnotherKernel) {

@@ -57,9 +57,15 @@ TEST(Grub, ArgumentsStayTextAndHomeTriesItsCopyFirst) {
   GrubEntry trial = home;
   trial.arguments = "a=\"; halt }\" b=$c it's";
   const std::string menu = render_menu({home, "7.0.0-1", true, trial});
-  EXPECT_THAT(menu,
-              HasSubstr(R"(if linux '/boot/vmlinuz-7.0.0-1' 'a=; halt }' 'b=$c' 'it'\''s'; then)"));
-  EXPECT_THAT(menu, HasSubstr("  reboot\n}"));
+  EXPECT_THAT(
+      menu,
+      HasSubstr(
+          R"(if linux '/boot/vmlinuz-7.0.0-1' 'a=; halt }' 'b=$c' 'it'\''s' $vt_handoff; then)"));
+  EXPECT_THAT(
+      menu,
+      HasSubstr(
+          "  boot\n  fi\n  fi\n  set krepro_stage=entered\n  save_env krepro_stage\n  reboot\n}"))
+      << "a `boot` that returns has started no kernel";
   const std::string home_entry = menu.substr(0, menu.find("menuentry krepro-trial"));
   EXPECT_THAT(home_entry,
               testing::ContainsRegex("initrd '/boot/ucode.img' '/boot/krepro/initrd.img'.*"

@@ -1,4 +1,5 @@
 // The helper's state machine, with the power cut at each of its steps.
+#include "nodes/helper/session/units.hpp"
 #include "tests/nodes/simulated_node.hpp"
 
 namespace krepro {
@@ -77,7 +78,33 @@ TEST(PowerCuts, AtAnyStepOfAHoldOrItsUndoAnUndoPutsAllBack) {
         EXPECT_TRUE(node.packages.at(std::string("linux-image-") + SimulatedNode::kHome).held);
         undo(node);
       },
-      undo, 20);
+      [&](SimulatedNode& node) {
+        node.leave_alone();
+        undo(node);
+      },
+      20);
+}
+
+TEST(Reboots, NeitherARequestNorTheGuardCutsAFirmwareWriteShort) {
+  const char* processes =
+      "/sys/fs/cgroup/system.slice/nvidia-spark-mlnx-firmware-manager.service/cgroup.procs";
+  for (const bool by_guard : {false, true}) {
+    SimulatedNode node;
+    boot_trial(node, SimulatedNode::kHomeDriver);
+    node.write(processes, "812\n");
+    int pauses = 0;
+    node.while_waiting = [&] {
+      if (++pauses == 100) node.write(processes, "");
+    };
+    if (by_guard) {
+      guard_trial_boot(node.machine());
+      EXPECT_EQ(node.modules_asked_for.at(0), "sbsa_gwdt");
+    } else {
+      node.ask(RebootRequest{});
+    }
+    EXPECT_TRUE(node.reboot_is_asked());
+    EXPECT_EQ(pauses, 100);
+  }
 }
 
 TEST(FailedStarts, ASessionThatCannotBeginLeavesNothingOnTheNode) {

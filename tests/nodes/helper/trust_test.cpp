@@ -1,9 +1,9 @@
 // What the helper takes on trust, and what it leaves to the owner.
 #include "base/archive/archive.hpp"
-#include "nodes/helper/boot_files.hpp"
 #include "nodes/helper/rules/hold_rules.hpp"
+#include "nodes/helper/session/boot_files.hpp"
+#include "nodes/helper/session/transaction.hpp"
 #include "nodes/helper/system/caller.hpp"
-#include "nodes/helper/transaction.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {

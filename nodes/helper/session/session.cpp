@@ -1,4 +1,4 @@
-#include "nodes/helper/session.hpp"
+#include "nodes/helper/session/session.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>

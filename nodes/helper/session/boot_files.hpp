@@ -2,7 +2,7 @@
 // grub.cfg and /etc/default are left alone.
 #pragma once
 
-#include "nodes/helper/session.hpp"
+#include "nodes/helper/session/session.hpp"
 #include "nodes/helper/system/grub.hpp"
 #include "nodes/helper/system/machine.hpp"
 
@@ -16,6 +16,17 @@ inline fs::path initrd_of(const std::string& release) { return "/boot/initrd.img
 
 /// The value of a variable of grubenv; empty if it has none.
 std::string grub_variable(const Root& root, const std::string& name);
+
+/// What grub-mkconfig prints now, during a session, and its entry for one kernel.
+std::string make_menu(const Machine& machine);
+GrubEntry new_entry(const Machine& machine, const std::string& release);
+
+/// From the menu as the session found it, or else from a new one.
+GrubEntry generated_entry(const Machine& machine, const std::string& release);
+
+/// Replaces grub.cfg by rename. update-grub writes in place, where a power cut would leave no menu
+/// at all. Throws Error unless `pinned` is empty or is the new menu's default.
+void regenerate_menu(const Machine& machine, const std::string& pinned);
 
 /// Records in `session` what restore_boot_files will put back.
 void note_boot_files(const Machine& machine, Session& session);
@@ -36,8 +47,9 @@ void note_remade_initrds(const Machine& machine, Session& session);
 /// Once its driver is back: home gets its files back from the copy, and boots from them again.
 void mend_home(const Machine& machine, Session& session);
 
-/// Makes that kernel the next boot, once, with the edit to its usual arguments.
-void arm_trial(const Machine& machine, const Session& session, const std::string& cmdline);
+/// Makes `entry` the next boot, once, with the edit to its arguments.
+void arm_trial(const Machine& machine, const Session& session, const std::string& cmdline,
+               GrubEntry entry);
 
 /// Only once the packages are as they were found.
 void restore_boot_files(const Machine& machine, Session& session);

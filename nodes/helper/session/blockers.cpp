@@ -1,4 +1,4 @@
-#include "nodes/helper/blockers.hpp"
+#include "nodes/helper/session/blockers.hpp"
 
 #include <fmt/format.h>
 
@@ -7,9 +7,10 @@
 #include "base/error.hpp"
 #include "collectors/boot/secure_boot.hpp"
 #include "collectors/node_claim.hpp"
-#include "nodes/helper/boot_files.hpp"
+#include "nodes/helper/session/boot_files.hpp"
+#include "nodes/helper/session/transaction.hpp"
 #include "nodes/helper/system/caller.hpp"
-#include "nodes/helper/transaction.hpp"
+#include "nodes/helper/system/reboot.hpp"
 
 namespace krepro {
 namespace {
@@ -101,6 +102,20 @@ std::set<std::string> modules_in(const Root& tree, const std::string& release) {
   return names;
 }
 
+/// A package's modprobe.d applies to every kernel, home's too.
+std::optional<fs::path> find_blacklist(const Root& tree, const std::string& module) {
+  for (const fs::path& file : tree.matching("/{etc,lib,usr/lib}/modprobe.d/*.conf")) {
+    std::string text = read_if_there(tree / file);
+    std::ranges::replace(text, '-', '_');
+    for (const std::string_view line : split_lines(text)) {
+      if (const auto words = split(line);
+          words.size() > 1 && words[0] == "blacklist" && words[1] == module)
+        return file;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Blockers find_node_blockers(const Root& root, const std::string& release) {
@@ -109,7 +124,7 @@ Blockers find_node_blockers(const Root& root, const std::string& release) {
     blockers.push_back({"it does not run systemd", "krepro needs that to bring it home"});
   check_boot_menu(root, release, blockers);
   check_grubenv(root, blockers);
-  if (dpkg_is_locked(root)) blockers.push_back({"dpkg is busy", "Wait for the upgrade to end"});
+  if (const auto update = find_update_under_way(root)) blockers.push_back(*update);
   if (firmware_is_staged(root)) {
     blockers.push_back(
         {"a firmware or offline update is staged for the next boot",
@@ -140,6 +155,7 @@ Blockers find_tool_blockers(const Machine& machine, const std::string& release,
     blockers.push_back({"GRUB cannot write grubenv on " + printable(layers.empty() ? type : layers),
                         "Put /boot on a plain ext4 partition"});
   }
+  if (const auto inhibitor = find_inhibitor(machine)) blockers.push_back(*inhibitor);
   if (!trim(machine.try_tool({"dpkg", "--audit"}).output).empty())
     blockers.push_back({"some packages are half installed", "Run: sudo dpkg --configure -a"});
   if (const std::string module = module_version(machine, release);
@@ -173,8 +189,9 @@ Blockers find_kernel_blockers(const Root& root, const Root& tree, const std::str
   if (!fs::exists(image))
     return {{release + " has no image", "Name the package that has vmlinuz in it"}};
   Blockers blockers;
+  const bool is_installed = tree / "/" == root / "/";
   // A package's initrd is made when it is installed.
-  if (tree / "/" == root / "/" && !fs::exists(root / initrd_of(release))) {
+  if (is_installed && !fs::exists(root / initrd_of(release))) {
     blockers.push_back({initrd_of(release).string() + " is missing",
                         "Run: sudo update-initramfs -c -k " + release});
   }
@@ -186,6 +203,12 @@ Blockers find_kernel_blockers(const Root& root, const Root& tree, const std::str
   const std::set<std::string> modules = modules_in(tree, release);
   for (std::string module : vital) {
     std::ranges::replace(module, '-', '_');
+    if (const auto file = is_installed ? std::nullopt : find_blacklist(tree, module)) {
+      blockers.push_back(
+          {fmt::format("{} brings {}, which would keep {} from loading in every kernel", release,
+                       file->string(), module),
+           "Test a kernel of the node's own flavour"});
+    }
     if (modules.contains(module)) continue;
     blockers.push_back(
         {fmt::format("{} has no {} module, which the node's network or watchdog needs", release,

@@ -1,12 +1,13 @@
 // What runs on the node by itself while a session lasts, and brings it home with no controller.
 #pragma once
 
-#include "nodes/helper/session.hpp"
+#include "nodes/helper/session/session.hpp"
 #include "nodes/helper/system/machine.hpp"
 
 namespace krepro {
 
-/// krepro-guard and krepro-tend, and a setting that keeps autoremove off home's packages.
+/// krepro-guard and krepro-tend, and settings that keep apt's timers and autoremove off the
+/// packages.
 void install_units(const Machine& machine);
 void start_tending(const Machine& machine);
 void remove_units(const Machine& machine);

@@ -1,4 +1,4 @@
-#include "nodes/helper/boot_files.hpp"
+#include "nodes/helper/session/boot_files.hpp"
 
 #include <fmt/format.h>
 
@@ -7,12 +7,16 @@
 #include "collectors/boot/cmdline.hpp"
 #include "collectors/boot/cmdline_edit.hpp"
 #include "collectors/boot/grub_menu.hpp"
+#include "nodes/helper/rules/hold_rules.hpp"
+#include "nodes/helper/session/position.hpp"
 
 namespace krepro {
 namespace {
 
 const fs::path kCustomCfg = "/boot/grub/custom.cfg";
 const fs::path kCopies = "/boot/krepro";
+
+constexpr const char* kNewMenu = "generated.cfg";
 
 /// Those that a kernel's package moves.
 const Words kBootLinks = {"/boot/vmlinuz",        "/boot/vmlinuz.old", "/boot/initrd.img",
@@ -25,8 +29,7 @@ fs::path users_custom_cfg(const Machine& machine) {
 fs::path saved_initrds(const Machine& machine) { return Session::file(machine, "initrds"); }
 
 void write_menu(const Machine& machine, const Session& session, std::optional<GrubEntry> trial) {
-  GrubEntry home =
-      find_entry(read_file(Session::file(machine, "grub.cfg")), session.home.release).value();
+  GrubEntry home = generated_entry(machine, session.home.release);
   home.arguments = session.home_arguments;
   const std::string text =
       read_if_there(users_custom_cfg(machine)) + '\n' +
@@ -43,17 +46,6 @@ void disarm(const Machine& machine) {
       !grub_variable(machine, kStageVariable).empty()) {
     machine.run_tool({"grub-editenv", machine / kGrubEnv, "unset", "next_entry", kStageVariable});
   }
-}
-
-GrubEntry generated_entry(const Machine& machine, const std::string& release) {
-  const fs::path generated = Session::file(machine, "generated.cfg");
-  for (const fs::path& menu : {Session::file(machine, "grub.cfg"), generated}) {
-    if (auto entry = find_entry(read_if_there(menu), release)) return *entry;
-  }
-  machine.write(generated, machine.run_tool({"grub-mkconfig"}));
-  if (auto entry = find_entry(read_file(generated), release)) return *entry;
-  throw Error("grub-mkconfig makes no entry for " + release,
-              "Check that " + image_of(release).string() + " is there");
 }
 
 /// False once something else has upgraded it, since its new modules need its new files.
@@ -98,8 +90,42 @@ std::string grub_variable(const Root& root, const std::string& name) {
   return read_grubenv(root)[name];
 }
 
+void regenerate_menu(const Machine& machine, const std::string& pinned) {
+  const ScratchFolder folder = ScratchFolder::temporary();
+  const fs::path draft = folder.path / "grub.cfg";
+  const std::string menu = machine.run_tool({"grub-mkconfig"});
+  if (!pinned.empty() && !contains(menu, "set default=\"" + menu_path(menu, pinned) + '"'))
+    throw Error("another setting in /etc/default/grub.d overrides krepro's pin",
+                "Take GRUB_DEFAULT out of the drop-ins that come after zzz-krepro.cfg");
+  machine.write(draft, menu);
+  fs::permissions(draft, fs::status(machine / kGrubCfg).permissions());
+  machine.run_tool({"grub-script-check", draft});
+  machine.copy(draft, machine / kGrubCfg);
+  machine.make_visible_to_grub();
+}
+
+std::string make_menu(const Machine& machine) {
+  std::string menu = machine.run_tool({"grub-mkconfig"});
+  machine.write(Session::file(machine, kNewMenu), menu);
+  return menu;
+}
+
+GrubEntry new_entry(const Machine& machine, const std::string& release) {
+  if (auto entry = find_entry(make_menu(machine), release)) return *entry;
+  throw Error("grub-mkconfig makes no entry for " + release,
+              "Check that " + image_of(release).string() + " is there");
+}
+
+GrubEntry generated_entry(const Machine& machine, const std::string& release) {
+  for (const char* menu : {"grub.cfg", kNewMenu}) {
+    if (auto entry = find_entry(read_if_there(Session::file(machine, menu)), release))
+      return *entry;
+  }
+  return new_entry(machine, release);
+}
+
 void note_boot_files(const Machine& machine, Session& session) {
-  session.home_arguments = CmdlineEdit("-BOOT_IMAGE").apply(read_file(machine / "/proc/cmdline"));
+  session.home_arguments = running_arguments(machine);
   if (fs::exists(machine / kCustomCfg))
     machine.copy(machine / kCustomCfg, users_custom_cfg(machine));
   for (const std::string& link : kBootLinks) {
@@ -163,13 +189,15 @@ void mend_home(const Machine& machine, Session& session) {
   pin_home(machine, session);
 }
 
-void arm_trial(const Machine& machine, const Session& session, const std::string& cmdline) {
-  GrubEntry entry = generated_entry(machine, session.attempt.release);
+void arm_trial(const Machine& machine, const Session& session, const std::string& cmdline,
+               GrubEntry entry) {
   if (entry.initrds.empty())
     throw Error(session.attempt.release + " has no initrd", "Make one with update-initramfs -c");
   // panic= also turns the initramfs's rescue shell into a reboot.
   const CmdlineEdit safety(fmt::format("panic=10 oops=panic krepro.trial={} krepro.deadline={}",
                                        session.attempt.token, session.terms.deadline_s.count()));
+  entry.has_vt_handoff &=
+      !CmdlineEdit(cmdline).first_unmet(CmdlineEdit(cmdline).apply("") + " vt.handoff=7");
   entry.arguments = safety.apply(CmdlineEdit(cmdline).apply(entry.arguments));
   constexpr std::size_t kLongestCmdline = 1900;  // GRUB adds the image's name, and cuts at 2,048
   if (entry.arguments.size() > kLongestCmdline)
@@ -188,7 +216,7 @@ void restore_boot_files(const Machine& machine, Session& session) {
     restore_links(machine, session);
     // Something else ran update-grub meanwhile, so its default may be a kernel that has gone.
     if (read_file(machine / kGrubCfg) != read_file(Session::file(machine, "grub.cfg")))
-      machine.run_tool({"update-grub"});
+      regenerate_menu(machine, "");
     machine.make_visible_to_grub();
   }
   disarm(machine);

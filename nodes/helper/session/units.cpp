@@ -1,4 +1,4 @@
-#include "nodes/helper/units.hpp"
+#include "nodes/helper/session/units.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -8,6 +8,7 @@
 #include <array>
 
 #include "base/interrupt.hpp"
+#include "nodes/helper/system/reboot.hpp"
 
 namespace krepro {
 namespace {
@@ -67,11 +68,17 @@ class Watchdog {
   }
 
  private:
+  void load(const char* module) const {
+    if (machine_.system().has_program("modprobe"))
+      machine_.system().run({{"modprobe", module}}, 20s);
+  }
+
   void open_any() {
     // The hardware's driver may be a module that has yet to load.
     constexpr auto kTriesBeforeSoftdog = 20s / kGuardPause;
-    if (++tries_ == kTriesBeforeSoftdog && machine_.system().has_program("modprobe"))
-      machine_.system().run({{"modprobe", "softdog"}}, 20s);
+    // By name, which a blacklist does not stop. Without it, a Spark's firmware resets the node.
+    if (++tries_ == 1 && !fs::exists(machine_ / "/dev/watchdog0")) load("sbsa_gwdt");
+    if (tries_ == kTriesBeforeSoftdog) load("softdog");
     for (const char* name : {"/dev/watchdog0", "/dev/watchdog1"}) {
       if (!device_) device_ = Fd(open((machine_ / name).c_str(), O_WRONLY | O_CLOEXEC));
     }
@@ -118,7 +125,8 @@ void install_units(const Machine& machine) {
     machine.sync_folder(machine / unit.link().parent_path());
   }
   machine.write(machine / kKeepPackages,
-                "// While a krepro run holds this machine.\nAPT::NeverAutoRemove { \".*\"; };\n");
+                "// While a krepro run holds this machine.\nAPT::NeverAutoRemove { \".*\"; };\n"
+                "APT::Periodic::Enable \"0\";\n");
 }
 
 void start_tending(const Machine& machine) {
@@ -147,11 +155,15 @@ void guard_trial_boot(const Machine& machine) {
   Watchdog watchdog(machine, std::min<std::chrono::seconds>(deadline, 60s));
   Lease lease(machine, deadline);
   Deadline force_at = Deadline::max();
+  Deadline give_up_at{};  // on an update that holds the reboot back
   try {
     // A shutdown waits for this pause, and a boot competes with each program that is started.
     for (;; machine.system().pause(kGuardPause)) {
       if (can_start_programs(machine)) watchdog.feed();
-      if (force_at == Deadline::max() && lease.has_run_out()) {
+      if (!lease.has_run_out()) {
+        give_up_at = machine.system().now() + kLongestUpdate;
+      } else if (force_at == Deadline::max() &&
+                 (machine.system().now() > give_up_at || !find_update_under_way(machine))) {
         force_at = machine.system().now() + std::min<std::chrono::seconds>(deadline, 3min);
         ask_for_reboot(machine);
       }

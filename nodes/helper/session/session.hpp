@@ -5,6 +5,7 @@
 #include <set>
 
 #include "nodes/helper/rules/candidates.hpp"
+#include "nodes/helper/system/fabric.hpp"
 
 namespace krepro {
 
@@ -12,7 +13,9 @@ struct Session {
   SessionConfig terms;
   Home home;
   std::string home_arguments;
-  std::size_t home_addresses = 0;                 ///< of its live RDMA ports
+  std::size_t home_addresses = 0;  ///< of its live RDMA ports
+  UnsavedAddresses unsaved_addresses;
+  std::map<std::string, std::string> nic_firmware;
   std::map<std::string, std::string> boot_links;  ///< such as /boot/vmlinuz
 
   bool has_copy = false;  ///< of home's image and initrd
@@ -31,6 +34,13 @@ struct Session {
   int reboots_for_driver = 0;
   std::string trouble;
 
+  // Of a cure, or of undoing one.
+  std::string edit, edited_arguments;  ///< that the trial boots with
+  Words mitigations;                   ///< packages that were asked for
+  std::string keeps, undoes;  ///< the change's id, from the moment that `home` is the new one
+  /// Set if that home takes a reboot: empty at first, then the id of the boot that pinned it.
+  std::optional<std::string> leaves_boot;
+
   static fs::path file(const Root& root, const std::string& name) {
     return root / kSessionFolder / name;
   }
@@ -41,7 +51,8 @@ BOOST_DESCRIBE_STRUCT(Session, (),
                       (terms, home, home_arguments, home_addresses, boot_links, has_copy,
                        boots_from_copy, initrd_stamps, remade_initrds, touched, driver,
                        driver_was_switched, debs, attempt, resumed_in, resumes, returning,
-                       reboots_for_driver, trouble))
+                       reboots_for_driver, trouble, unsaved_addresses, nic_firmware, edit,
+                       edited_arguments, mitigations, keeps, undoes, leaves_boot))
 
 /// Waits until no other helper is changing the node.
 Fd lock_node(const Machine& machine);

@@ -1,11 +1,12 @@
-#include "nodes/helper/position.hpp"
+#include "nodes/helper/session/position.hpp"
 
 #include <fmt/format.h>
 
-#include "collectors/rdma/devices.hpp"
-#include "nodes/helper/boot_files.hpp"
-#include "nodes/helper/units.hpp"
-#include "nodes/helper/workload.hpp"
+#include "collectors/boot/cmdline_edit.hpp"
+#include "nodes/helper/session/boot_files.hpp"
+#include "nodes/helper/session/hold_record.hpp"
+#include "nodes/helper/session/units.hpp"
+#include "nodes/helper/session/workload.hpp"
 
 namespace krepro {
 namespace {
@@ -21,21 +22,12 @@ std::string boot_id(const Machine& machine) {
 std::string running_release(const Machine& machine) {
   return read_value(machine / "/proc/sys/kernel/osrelease");
 }
+std::string running_arguments(const Machine& machine) {
+  return CmdlineEdit("-BOOT_IMAGE").apply(read_file(machine / "/proc/cmdline"));
+}
 std::string trial_token(const Machine& machine) { return machine.boot_argument("krepro.trial"); }
 std::string loaded_driver(const Machine& machine) {
   return std::string(trim(read_if_there(machine / "/sys/module/nvidia/version")));
-}
-
-std::size_t count_rdma_addresses(const Machine& machine) {
-  std::size_t count = 0;
-  for (const RdmaDevice& device :
-       collect_rdma_devices(machine).value.value_or(std::vector<RdmaDevice>())) {
-    for (const RdmaPort& port : device.ports) {
-      for (const Gid& gid : port.gids)
-        count += port.state == "ACTIVE" && contains(gid.address, "0000:ffff:") ? 1U : 0U;
-    }
-  }
-  return count;
 }
 
 Words proven_combinations(const Machine& machine, const std::string& also) {
@@ -68,10 +60,14 @@ BootState position(const Machine& machine) {
   at.release = running_release(machine);
   at.driver = loaded_driver(machine);
   at.token = trial_token(machine);
+  at.arguments = running_arguments(machine);
+  const HoldChange latest = latest_undo(machine);
+  at.change_id = latest.id;
+  at.change_state = latest.state;
   const std::optional<Session> session = Session::load(machine);
   at.proven = proven_combinations(machine, session ? session->home.release : at.release);
   if (!session) {
-    at.trouble = workload_trouble(machine);
+    at.trouble = trouble_at_home(machine);
     return at;
   }
   at.home_release = session->home.release;
@@ -83,6 +79,11 @@ BootState position(const Machine& machine) {
   at.attempt.entered = at.attempt.loaded || stage == "entered";
   at.attempt.deadline_passed =
       !at.attempt.token.empty() && read_if_there(deadline_note(machine)) == at.attempt.token;
+  for (const auto& [device, version] : read_nic_firmware(machine)) {
+    const auto was = session->nic_firmware.find(device);
+    if (was != session->nic_firmware.end() && was->second != version)
+      at.firmware_change = fmt::format("{} went from {} to {}", device, was->second, version);
+  }
   at.returning = session->returning;
   at.trouble = session->trouble;
   return at;

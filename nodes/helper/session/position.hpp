@@ -1,19 +1,17 @@
 // What this machine is running now, and who holds it.
 #pragma once
 
-#include "nodes/helper/session.hpp"
+#include "nodes/helper/session/session.hpp"
 #include "nodes/helper/system/machine.hpp"
 
 namespace krepro {
 
 std::string boot_id(const Machine& machine);
 std::string running_release(const Machine& machine);
+std::string running_arguments(const Machine& machine);
 /// Both are empty if there is none.
 std::string trial_token(const Machine& machine);
 std::string loaded_driver(const Machine& machine);
-
-/// The IPv4 GIDs of its live RDMA ports.
-std::size_t count_rdma_addresses(const Machine& machine);
 
 /// By combination_name, those that have booted here and been reached, and `also`.
 Words proven_combinations(const Machine& machine, const std::string& also);

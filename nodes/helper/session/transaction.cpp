@@ -1,12 +1,13 @@
-#include "nodes/helper/transaction.hpp"
+#include "nodes/helper/session/transaction.hpp"
 
 #include <fmt/format.h>
 
 #include <thread>
 
 #include "base/error.hpp"
-#include "nodes/helper/boot_files.hpp"
-#include "nodes/helper/position.hpp"
+#include "nodes/helper/rules/relations.hpp"
+#include "nodes/helper/session/boot_files.hpp"
+#include "nodes/helper/session/position.hpp"
 
 namespace krepro {
 namespace {
@@ -21,36 +22,6 @@ std::string path_for_scripts(const Machine& machine) {
   fs::permissions(shim, fs::perms::owner_all);
   return shim.parent_path().string() +
          ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-}
-
-Words apt_install(const Transaction& transaction, const Home& home) {
-  Words words = {"apt-get",
-                 "install",
-                 "--yes",
-                 "--no-install-recommends",
-                 "--allow-downgrades",
-                 "-o",
-                 "DPkg::Lock::Timeout=600",
-                 "-o",
-                 "DPkg::Options::=--force-confold",
-                 "-o",
-                 "APT::Get::AutomaticRemove=false"};
-  if (transaction.driver != home.driver) words.emplace_back("--allow-change-held-packages");
-  for (const Offer& offer : transaction.install) words.push_back(offer.argument());
-  for (const std::string& name : transaction.removals) words.push_back(name + '-');
-  return words;
-}
-
-Blocker no_such_kernel(const Machine& machine, const std::string& release) {
-  Words releases;
-  const std::string names = machine.try_tool({"apt-cache", "pkgnames", "linux-image-"}).output;
-  for (const std::string_view name : split(names))
-    releases.emplace_back(name.substr(std::string_view("linux-image-").size()));
-  const auto near = nearest(release, releases);
-  return {fmt::format("there is no {}, and apt has no linux-image-{}", image_of(release).string(),
-                      release),
-          near && *near != release ? fmt::format("The nearest name is '{}'", *near)
-                                   : "Run apt-get update, or name its .deb"};
 }
 
 fs::path saved_copy(const Machine& machine, const std::string& name) {
@@ -96,7 +67,9 @@ std::vector<std::pair<std::string, Words>> steps_back(const Machine& machine,
   const std::string running = running_release(machine);
   std::vector<std::pair<std::string, Words>> steps = {
       {"--purge", {}}, {"--remove", {}}, {"--install", {}}};
+  const std::set<std::string> staying = needed_by_others(session, now);
   for (const std::string& name : session.touched) {
+    if (staying.contains(name)) continue;
     if (!belongs_to_driver(name) &&
         (extent == Extent::driver || (contains(name, running) && running != session.home.release)))
       continue;
@@ -115,15 +88,6 @@ std::vector<std::pair<std::string, Words>> steps_back(const Machine& machine,
   return steps;
 }
 
-std::string driver_of(const BootRequest& wanted, const Home& home) {
-  return wanted.driver.empty() ? home.driver : wanted.driver;
-}
-
-std::string release_of(const BootRequest& wanted, const Home& home, const Offers& given) {
-  if (!given.empty()) return release_among(given);
-  return wanted.release.empty() ? home.release : wanted.release;
-}
-
 bool is_ready(const Machine& machine, const Session& session, const std::string& release,
               const std::string& driver, const Words& debs) {
   const auto from = session.debs.find(release);
@@ -135,67 +99,26 @@ bool is_ready(const Machine& machine, const Session& session, const std::string&
 
 }  // namespace
 
-std::string module_version(const Machine& machine, const std::string& release) {
-  if (!machine.system().has_program("modinfo")) return {};
-  return last_line(machine.try_tool({"modinfo", "-k", release, "-F", "version", "nvidia"}).output);
-}
-
-Transaction plan_transaction(const Machine& machine, const Home& home, const BootRequest& wanted,
-                             const Words& rights) {
-  Offers offers = offers_from_files(machine, wanted.debs, rights);
-  Transaction transaction{{release_of(wanted, home, offers)}, driver_of(wanted, home)};
-  InstallPlan& install_plan = transaction.install_plan;
-  const bool switches_driver = transaction.driver != home.driver;
-  const bool has_image = fs::exists(machine / image_of(install_plan.release));
-  if (!offers.empty() && install_plan.release == home.release) {
-    install_plan.blockers = {
-        {"the .deb would overwrite the files of the running kernel, " + home.release,
-         "Build the candidate with another release"}};
-  } else if (switches_driver && packaged_driver(home.packages).empty()) {
-    install_plan.blockers = {{"the NVIDIA driver did not come from apt", "Leave 'driver' out"}};
+std::set<std::string> needed_by_others(const Session& session, const Packages& now) {
+  Words newcomers;
+  for (const auto& [name, package] : now) {
+    if (package.is_installed() && !session.touched.contains(name) &&
+        (!session.home.has(name) || session.home.packages.at(name).version != package.version))
+      newcomers.push_back(name);
   }
-  if (!install_plan.blockers.empty()) return transaction;
-  if (offers.empty() && has_image && !switches_driver &&
-      (home.driver.empty() || module_version(machine, install_plan.release) == home.driver))
-    return transaction;
-
-  std::ranges::copy(
-      offers_from_apt(machine, names_to_look_up(home, install_plan.release, transaction.driver)),
-      std::back_inserter(offers));
-  const std::string image = "linux-image-" + install_plan.release;
-  if (wanted.debs.empty() && !has_image) {
-    if (home.packages.contains(image) && home.packages.at(image).is_installed()) {
-      install_plan.blockers = {{image_of(install_plan.release).string() + " is missing",
-                                "Run: sudo apt-get install --reinstall " + image}};
-    } else if (std::ranges::count(offers, image, &Offer::name) == 0) {
-      install_plan.blockers = {no_such_kernel(machine, install_plan.release)};
-    }
-    if (!install_plan.blockers.empty()) return transaction;
+  std::set<std::string> needed =
+      still_needed(session.touched, now, session.home.packages, newcomers);
+  // Half of a driver is of no use.
+  if (std::ranges::any_of(needed, [](const std::string& name) {
+        return name.starts_with("nvidia-kernel-common-");
+      })) {
+    std::ranges::copy_if(
+        session.touched, std::back_inserter(newcomers),
+        [&](const std::string& name) { return belongs_to_driver(name) && now.contains(name); });
+    needed = still_needed(session.touched, now, session.home.packages, newcomers);
+    std::ranges::copy_if(session.touched, std::inserter(needed, needed.end()), belongs_to_driver);
   }
-  Recipe recipe =
-      choose_packages(home, install_plan.release, transaction.driver, offers, has_image);
-  install_plan.missing = recipe.missing;
-  install_plan.home_loses_gpu = recipe.home_loses_gpu;
-  transaction.install = std::move(recipe.install);
-  if (transaction.install.empty()) return transaction;
-
-  transaction.removals = std::move(recipe.remove);
-  const Finished simulated = machine.try_tool((wanted.debs.empty() ? Words() : rights) +
-                                              apt_install(transaction, home) + Words{"--simulate"});
-  if (!simulated.succeeded()) {
-    install_plan.blockers = {
-        {fmt::format("apt cannot install {} ({})", install_plan.release, simulated.describe()),
-         "See why with: " + shell_line(apt_install(transaction, home) + Words{"--simulate"})}};
-    return transaction;
-  }
-  transaction.changes = parse_simulation(simulated.output);
-  install_plan.blockers =
-      judge_changes(home, install_plan.release, switches_driver, transaction.changes);
-  for (const auto& [name, version] : transaction.changes.installed)
-    install_plan.changes.push_back(fmt::format("+{}={}", name, version));
-  for (const std::string& name : transaction.changes.removed)
-    install_plan.changes.push_back('-' + name);
-  return transaction;
+  return needed;
 }
 
 BootRequest copy_and_check_debs(const Machine& machine, BootRequest wanted,
@@ -218,7 +141,8 @@ std::string install_candidate(const Machine& machine, Session& session, const Bo
   const Home& home = session.home;
   const std::string driver = driver_of(wanted, home);
   std::string release = release_of(wanted, home, offers_from_files(machine, wanted.debs));
-  if (is_ready(machine, session, release, driver, wanted.debs)) return release;
+  if (wanted.mitigations.empty() && is_ready(machine, session, release, driver, wanted.debs))
+    return release;
   // Each switch starts from home's driver, as the survey simulated it.
   if (session.driver != driver && session.driver != home.driver)
     roll_back(machine, session, Extent::driver);
