@@ -1,6 +1,6 @@
 #include "matrix/plan/container.hpp"
 
-#include "base/process.hpp"
+#include "base/text.hpp"
 
 namespace krepro {
 

@@ -5,7 +5,6 @@
 #include <boost/algorithm/string/erase.hpp>
 #include <set>
 
-#include "base/process.hpp"
 #include "base/text.hpp"
 #include "collectors/boot/cmdline_edit.hpp"
 #include "nodes/helper/system/grub.hpp"
