@@ -24,7 +24,7 @@ namespace {
 HoldOutcome describe_cured_nodes(const RunResult& result) {
   const RunPlan& plan = result.header.plan;
   Fleet fleet(plan.ssh);
-  HoldOutcome outcome{.applied = result.verdict == Verdict::pass};
+  HoldOutcome outcome;
   note_next_boots(fleet, outcome);
   for (const Host& host : fleet.hosts()) {
     const HoldChange undo =

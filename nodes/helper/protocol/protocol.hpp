@@ -187,7 +187,6 @@ struct BootState {
   std::string home_release{}, home_driver{};  ///< while it is held
   std::string change_id{};                    ///< of its latest lasting change
   ChangeState change_state = ChangeState::closed;
-  std::string arguments{};        ///< of this boot
   bool lacks_addresses = false;   ///< of its RDMA ports, though it has waited for them
   std::string firmware_change{};  ///< of a NIC, since the session began
 
@@ -195,8 +194,8 @@ struct BootState {
 };
 BOOST_DESCRIBE_STRUCT(BootState, (),
                       (boot_id, release, driver, token, proven, held, attempt, returning, trouble,
-                       home_release, home_driver, change_id, change_state, arguments,
-                       lacks_addresses, firmware_change))
+                       home_release, home_driver, change_id, change_state, lacks_addresses,
+                       firmware_change))
 
 /// What it would take to boot one BootRequest.
 struct InstallPlan {

@@ -60,7 +60,6 @@ BootState position(const Machine& machine) {
   at.release = running_release(machine);
   at.driver = loaded_driver(machine);
   at.token = trial_token(machine);
-  at.arguments = running_arguments(machine);
   const HoldChange latest = latest_undo(machine);
   at.change_id = latest.id;
   at.change_state = latest.state;
