@@ -18,6 +18,8 @@ struct RunCommand {
 
   ExitCode execute(bool json) const;
 
+  /// Takes the word that ends in .toml as `config`, and returns the others.
+  std::vector<std::string> take_file(std::vector<std::string> words);
   std::optional<Config> read_file() const;
   PlanOverrides all_overrides() const;
   /// Looks at the nodes, shows the plan, asks if need be, and takes it to its end.

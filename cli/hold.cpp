@@ -1,4 +1,3 @@
-#include <boost/algorithm/string/predicate.hpp>
 #include <iostream>
 
 #include "base/error.hpp"
@@ -69,11 +68,7 @@ ExitCode hold_or_undo(const HoldCommand& command, const SshSettings& settings, b
 ExitCode HoldCommand::execute(bool json) const {
   RunCommand command = run;
   NodeNames nodes = names;
-  for (const std::string& word : names.nodes) {
-    if (!boost::iends_with(word, ".toml")) continue;
-    if (std::exchange(command.config, word)) throw Error("there are two matrix files", "Name one");
-    std::erase(nodes.nodes, word);
-  }
+  nodes.nodes = command.take_file(names.nodes);
   const PlanOverrides& given = run.overrides;
   if (!given.kernels.empty() || !given.cmdlines.empty()) return cure_nodes(command, nodes, json);
   if (command.config || given.container || given.before || given.trials || !given.tests.empty() ||

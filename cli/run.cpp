@@ -1,5 +1,7 @@
+#include <boost/algorithm/string/predicate.hpp>
 #include <iostream>
 
+#include "base/error.hpp"
 #include "cli/drive.hpp"
 #include "collectors/boot/cmdline_edit.hpp"
 #include "planners/controller/lifting.hpp"
@@ -26,6 +28,15 @@ HoldOutcome plan_as_holds(const RunPlan& plan, const Preview& preview) {
 }
 
 }  // namespace
+
+std::vector<std::string> RunCommand::take_file(std::vector<std::string> words) {
+  std::erase_if(words, [&](const std::string& word) {
+    if (!boost::iends_with(word, ".toml")) return false;
+    if (std::exchange(config, word)) throw Error("there are two matrix files", "Name one");
+    return true;
+  });
+  return words;
+}
 
 std::optional<Config> RunCommand::read_file() const {
   return config ? std::optional(read_config(*config)) : std::nullopt;

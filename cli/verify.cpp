@@ -1,4 +1,3 @@
-#include <boost/algorithm/string/predicate.hpp>
 #include <iostream>
 
 #include "base/error.hpp"
@@ -50,13 +49,7 @@ HoldOutcome lift_holds(const RunResult& result, Consent consent) {
 ExitCode VerifyCommand::execute(bool json) const {
   if (from) return answer_from_run(*this, json);
   RunCommand command = run;
-  for (const std::string& word : words) {
-    if (!boost::iends_with(word, ".toml")) {
-      command.overrides.kernels.push_back(word);
-    } else if (std::exchange(command.config, word)) {
-      throw Error("there are two matrix files", "Name one");
-    }
-  }
+  std::ranges::copy(command.take_file(words), std::back_inserter(command.overrides.kernels));
   const PlanOverrides& given = command.overrides;
   if (!command.config && given.nodes.empty() && given.qemu_kernels.empty() && !given.guests)
     throw Error(

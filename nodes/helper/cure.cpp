@@ -127,10 +127,7 @@ void plan_to_undo_cure(const Machine& machine, HoldPlan& plan) {
   const Home home = find_home(machine);
   plan.blockers = find_node_blockers(machine, home.release);
   // It is no trial boot, so it is only ever into what ran here before.
-  if (home.release == cure.kept_release &&
-      has_same_arguments(CmdlineEdit("-vt.handoff").apply(running_arguments(machine)),
-                         cure.kept_arguments) &&
-      can_boot_as_before(machine, home, cure)) {
+  if (runs_as_cured(machine, cure) && can_boot_as_before(machine, home, cure)) {
     plan.reboots_into = cure.release;
     if (const auto inhibitor = find_inhibitor(machine)) plan.blockers.push_back(*inhibitor);
   } else {
@@ -156,7 +153,6 @@ void begin_to_undo_cure(const Machine& machine, const HoldPlan& plan, const Sess
     session.leaves_boot = "";
     if (plan.removals == cure.added) session.boot_links = cure.boot_links;
   }
-  session.has_copy = !plan.removals.empty();  // so that the menu and the links are made anew
   session.undoes = plan.change.id;
   session.save(machine);
 }

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace krepro {
@@ -34,8 +35,12 @@ std::optional<std::string> first_gpu_user(std::string_view listing, const SshSet
 std::optional<std::string> find_gpu_user(const Host& host, const SshSettings& settings,
                                          bool after_a_test) {
   if (!host.facts().has_nvidia_smi) return std::nullopt;
-  return first_gpu_user(host.try_run(kListGpuUsers, std::chrono::minutes(2)).output, settings,
-                        after_a_test);
+  const Finished listing = host.try_run(kListGpuUsers, std::chrono::minutes(2));
+  // With no status nvidia-smi is stuck, which may be the very fault that a test has found.
+  if (listing.status && !listing.succeeded())
+    throw Error("asking what uses its GPU gave " + listing.describe(), "Check its network")
+        .at(host.name());
+  return first_gpu_user(listing.output, settings, after_a_test);
 }
 
 }  // namespace krepro

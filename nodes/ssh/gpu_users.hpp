@@ -14,6 +14,7 @@ extern const char* const kListGpuUsers;
 std::optional<std::string> first_gpu_user(std::string_view listing, const SshSettings& settings,
                                           bool after_a_test = false);
 
+/// Throws Error if the node cannot be asked.
 std::optional<std::string> find_gpu_user(const Host& host, const SshSettings& settings,
                                          bool after_a_test = false);
 

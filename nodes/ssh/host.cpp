@@ -188,7 +188,6 @@ std::string shared_address(const std::vector<HostFacts>& hosts) {
                  theirs, [&](const std::string& each) { return is_neighbour(address, each); });
     });
   }
-
   if (shared.empty() || std::ranges::count(shared, first.ssh_address, ip_of) > 0)
     return first.ssh_address;
   return ip_of(shared.front());

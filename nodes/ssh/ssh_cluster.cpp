@@ -139,8 +139,19 @@ class SshCluster : public Cluster {
   }
 
   bool settle_kept_boot() override {
-    return job_.lasting && std::ranges::count(settle_holds(fleet_, job_.terms), job_.lasting->id,
-                                              &BootState::change_id) == std::ssize(fleet_.hosts());
+    if (!job_.lasting) return false;
+    const std::vector<BootState> nodes = settle_holds(fleet_, job_.terms);
+    if (std::ranges::count(nodes, job_.lasting->id, &BootState::change_id) != std::ssize(nodes))
+      return false;
+    for (const Host& host : fleet_.hosts()) {
+      const BootState& at = nodes.at(fleet_.index_of(host));
+      if (!at.runs_as_cured)
+        throw NeedsAPerson(
+            fmt::format("{} has kept the change, but its boot of {} is not like the one that was "
+                        "tested. Reboot it.",
+                        host.name(), at.release));
+    }
+    return true;
   }
 
   void go_home() override {
@@ -177,15 +188,18 @@ class SshCluster : public Cluster {
     return fleet_.hosts().at(node).bug_report(request);
   }
 
-  /// A workload that has come up since the boot. With `may_stop`, `before` gets another try first.
-  std::optional<std::string> find_rival(bool may_stop) {
+  /// A workload that has come up since the boot. Ahead of a test, `before` gets another try.
+  std::optional<std::string> find_rival(bool is_before_test) {
     for (const Host& host : fleet_.hosts()) {
-      const auto user = find_gpu_user(host, job_.settings, true);
-      if (!user) continue;
+      std::optional<std::string> user;
       try {
-        if (may_stop && !job_.settings.before.empty())
+        user = find_gpu_user(host, job_.settings, true);
+        if (!user) continue;
+        if (is_before_test && !job_.settings.before.empty())
           return fleet_.clear_workloads(true), std::nullopt;
       } catch (const Error& error) {
+        // The test will show whether a silent node has crashed.
+        if (is_before_test && !user) continue;
         return error.what();
       }
       return fmt::format(

@@ -74,6 +74,9 @@ TEST(PairCures, AnOlderKernelIsInstalledKeptAndTakenOutAgain) {
   const Finished cured = hold(pair, {"spark1", "--kernel", pair.good, "--trials", "2"});
   ASSERT_THAT(cured.output, StartsWith("CURED")) << cured.errors;
   expect_cured(pair, 0, pair.good);
+  const Finished reported =
+      run_command(pair.krepro({"report", "latest", "--out", pair.home() / "report"}), 5min);
+  EXPECT_THAT(reported.output, AllOf(StartsWith("CURED"), HasSubstr("Bundle:"))) << reported.errors;
   pair.as_root("update-grub");
   EXPECT_EQ(pair.reboot_by_hand(), pair.good);
   EXPECT_THAT(hold(pair, {"--undo"}).errors, HasSubstr("reboot   now, into " + pair.bad));

@@ -187,6 +187,7 @@ struct BootState {
   std::string home_release{}, home_driver{};  ///< while it is held
   std::string change_id{};                    ///< of its latest lasting change
   ChangeState change_state = ChangeState::closed;
+  bool runs_as_cured = false;     ///< that change is a cure, and this boot is like the tested one
   bool lacks_addresses = false;   ///< of its RDMA ports, though it has waited for them
   std::string firmware_change{};  ///< of a NIC, since the session began
 
@@ -194,8 +195,8 @@ struct BootState {
 };
 BOOST_DESCRIBE_STRUCT(BootState, (),
                       (boot_id, release, driver, token, proven, held, attempt, returning, trouble,
-                       home_release, home_driver, change_id, change_state, lacks_addresses,
-                       firmware_change))
+                       home_release, home_driver, change_id, change_state, runs_as_cured,
+                       lacks_addresses, firmware_change))
 
 /// What it would take to boot one BootRequest.
 struct InstallPlan {

@@ -211,7 +211,7 @@ void arm_trial(const Machine& machine, const Session& session, const std::string
 
 void restore_boot_files(const Machine& machine, Session& session) {
   mend_home(machine, session);
-  if (session.has_copy) {
+  if (session.has_copy || !session.touched.empty()) {
     restore_other_initrds(machine, session);
     restore_links(machine, session);
     // Something else ran update-grub meanwhile, so its default may be a kernel that has gone.

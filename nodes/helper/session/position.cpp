@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "collectors/boot/cmdline_edit.hpp"
+#include "nodes/helper/rules/lasting_arguments.hpp"
 #include "nodes/helper/session/boot_files.hpp"
 #include "nodes/helper/session/hold_record.hpp"
 #include "nodes/helper/session/units.hpp"
@@ -54,6 +55,12 @@ Blocker held_by(const Session& session) {
           "Wait for that run, or end it with krepro restore"};
 }
 
+bool runs_as_cured(const Machine& machine, const CureRecord& cure) {
+  return running_release(machine) == cure.kept_release &&
+         has_same_arguments(CmdlineEdit("-vt.handoff").apply(running_arguments(machine)),
+                            cure.kept_arguments);
+}
+
 BootState position(const Machine& machine) {
   BootState at;
   at.boot_id = boot_id(machine);
@@ -63,6 +70,7 @@ BootState position(const Machine& machine) {
   const HoldChange latest = latest_undo(machine);
   at.change_id = latest.id;
   at.change_state = latest.state;
+  at.runs_as_cured = latest.cure && runs_as_cured(machine, *latest.cure);
   const std::optional<Session> session = Session::load(machine);
   at.proven = proven_combinations(machine, session ? session->home.release : at.release);
   if (!session) {

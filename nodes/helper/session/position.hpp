@@ -13,6 +13,9 @@ std::string running_arguments(const Machine& machine);
 std::string trial_token(const Machine& machine);
 std::string loaded_driver(const Machine& machine);
 
+/// With the kernel and the arguments that the cure was tested with.
+bool runs_as_cured(const Machine& machine, const CureRecord& cure);
+
 /// By combination_name, those that have booted here and been reached, and `also`.
 Words proven_combinations(const Machine& machine, const std::string& also);
 void note_as_proven(const Machine& machine, const std::string& combination);

@@ -1,6 +1,7 @@
 // The ssh back end on nodes that are late, or that change under it.
 #include <fmt/format.h>
 
+#include "nodes/ssh/gpu_users.hpp"
 #include "nodes/ssh/holds.hpp"
 #include "tests/nodes/simulated_pair.hpp"
 
@@ -67,6 +68,36 @@ TEST(AwkwardNodes, ANicWhoseFirmwareChangesSpoilsTheBootsAfterIt) {
                 cluster->boot({"", "quiet"}, pair.home / "2");
               }),
               HasSubstr("spark2: the firmware of mlx5_0 went from 28.45.1 to 28.46.2"));
+}
+
+TEST(AwkwardNodes, ALostLoginDoesNotShowThatTheGpuIsFree) {
+  SimulatedPair pair;
+  SimulatedLink& link = pair.link_to(pair.first);
+  link.answer = [](const std::string&) {
+    return printing("krepro-boot 1\nkrepro-smi /bin/nvidia-smi\n");
+  };
+  Fleet fleet(pair.job.settings, pair.controller());
+  fleet.connect();
+  const auto ask = [&] { return find_gpu_user(fleet.hosts().front(), {}); };
+  link.drop = SimulatedLink::Drop::request;
+  EXPECT_THAT(error_from(ask), HasSubstr("spark1: asking what uses its GPU"));
+  link.answer = [](const std::string&) { return Finished{}; };
+  EXPECT_EQ(ask(), std::nullopt);
+}
+
+TEST(AwkwardNodes, APairIsCuredOnlyWhileItRunsWhatWasTested) {
+  SimulatedPair pair;
+  ASSERT_TRUE(pair.cure({"", "kho=off"}, {}));
+  pair.job.lasting = LastingBoot{"1"};
+  const auto settle = [&] {
+    return make_ssh_cluster(pair.job, pair.controller())->settle_kept_boot();
+  };
+  for (const char* file : {"/proc/cmdline", "/proc/sys/kernel/osrelease"}) {
+    pair.second.write(file, "another");
+    EXPECT_THROW(settle(), NeedsAPerson) << file;
+    pair.second.power_on();
+    EXPECT_TRUE(settle());
+  }
 }
 
 TEST(AwkwardNodes, ACureIsNotUndoneIntoAKernelThatHasGone) {
