@@ -35,6 +35,8 @@ class FaultyPair : public Pair {
   PairState state() const {
     PairState both;
     for (const std::size_t node : {0U, 1U}) {
+      // A helper goes on with its request after the controller has gone.
+      try_as("root", node, "while pgrep -x krepro-helper; do sleep 1; done");
       const std::string whole = describe_at_home(node);
       for (const std::string_view line : split_lines(whole)) {
         if (!contains(line, " /boot/initrd.img-")) both.at(node).append(line).push_back('\n');
