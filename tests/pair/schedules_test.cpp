@@ -107,11 +107,14 @@ class FaultyPair : public Pair {
   unsigned played_ = 0;
 };
 
+std::pair<Command, Command> cure_with_its_undo(const Pair& pair, const Argv& how) {
+  return {pair.krepro_by_ssh({"hold", how[0], how[1], "spark1", "spark2",
+                              pair.home().write("m.toml", kQuickCure), "--yes"}),
+          pair.krepro_by_ssh({"hold", "--undo", "spark1", "spark2", "--yes"})};
+}
+
 void cure_and_undo(FaultyPair& pair, const Argv& how, std::size_t cures, std::size_t undos) {
-  Argv words = {"hold", how[0], how[1], "spark1", "spark2", pair.home().write("m.toml", kQuickCure),
-                "--yes"};
-  const Command cure = pair.krepro_by_ssh(words),
-                undo = pair.krepro_by_ssh({"hold", "--undo", "spark1", "spark2", "--yes"});
+  const auto [cure, undo] = cure_with_its_undo(pair, how);
   const PairState affected = pair.state();
   const std::size_t cure_steps = pair.run_whole(cure);
   const PairState cured = pair.state();
@@ -144,6 +147,21 @@ TEST(PairSchedules, SixCuresByAKernelAndThreeUndos) {
   for (const std::size_t node : {0U, 1U})
     pair.as_root("apt-get purge --yes 'linux-*-" + pair.good + "' && sync", node);
   cure_and_undo(pair, {"--kernel", pair.good}, 6, 3);
+}
+
+TEST(PairSchedules, ThreeCuresInTheirLastSteps) {
+  FaultyPair pair(5);
+  pair.upgrade_to_bad_kernel();
+  const auto [cure, undo] = cure_with_its_undo(pair, {"--cmdline", "kho=off"});
+  const PairState affected = pair.state();
+  const std::size_t steps = pair.run_whole(cure);
+  const PairState cured = pair.state();
+  bool is_cured = true;
+  for (const std::size_t steps_left : {7U, 5U, 3U}) {
+    if (is_cured) pair.run_whole(undo);
+    is_cured = pair.run_with_fault(cure, steps, steps - steps_left, steps, affected, cured);
+  }
+  EXPECT_TRUE(is_cured) << "no fault came after the nodes had agreed to keep it";
 }
 
 TEST(PairSchedules, SixTrialsWithAnotherDriver) {
