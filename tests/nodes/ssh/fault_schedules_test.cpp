@@ -180,6 +180,15 @@ TEST(FaultSchedules, AtSomeStepOfEachChangeLeaveAllNodesOldOrAllNew) {
   }
 }
 
+TEST(FaultSchedules, RestoreMakesNodesAgreeWhereverAHoldIsKilled) {
+  const std::vector<PairChange> changes = pair_changes();
+  const FaultSchedules schedules(
+      *std::ranges::find(changes, std::string_view("a hold"), &PairChange::name));
+  int step = 0;
+  while (schedules.play(Mishap::kill, false, step, static_cast<unsigned>(step))) ++step;
+  EXPECT_GT(step, 3);
+}
+
 class FaultSchedulesAtEveryStep : public testing::TestWithParam<std::size_t> {};
 
 TEST_P(FaultSchedulesAtEveryStep, LeaveAllNodesOldOrAllNew) {
