@@ -100,6 +100,13 @@ TEST(AwkwardNodes, APairIsCuredOnlyWhileItRunsWhatWasTested) {
   }
 }
 
+TEST(AwkwardNodes, ACureMayNameTheArgumentThatGrubAddsByItself) {
+  SimulatedPair pair;
+  ASSERT_TRUE(pair.cure({"", "kho=off vt.handoff=1"}, {}));
+  pair.job.lasting = LastingBoot{"1"};
+  EXPECT_TRUE(make_ssh_cluster(pair.job, pair.controller())->settle_kept_boot());
+}
+
 TEST(AwkwardNodes, ACureIsNotUndoneIntoAKernelThatHasGone) {
   SimulatedPair pair;
   ASSERT_TRUE(pair.cure({SimulatedNode::kNewer, ""}, {}));
