@@ -1,6 +1,7 @@
 // The kinds of memory that can be registered.
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/uio.h>
 
 #include <memory>
@@ -50,6 +51,12 @@ class Hold {
   ~Hold() { release(); }
 
   void take(std::span<char> memory) {
+    // Past 64 MiB, an ordinary user's pipes hold only two pages each.
+    rlimit files{};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+
     while (!memory.empty()) {
       std::array<int, 2> ends{};
       if (pipe2(ends.data(), O_CLOEXEC) != 0) {

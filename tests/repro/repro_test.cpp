@@ -41,6 +41,18 @@ TEST(Reproducer, AnyTextGivesValidJson) {
   }
 }
 
+TEST(Reproducer, HoldsMoreMemoryThanTheSoftLimitOnFilesHasPipesFor) {
+  const auto hold_under_a_low_limit = [] {
+    rlimit files{};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = 16;
+    setrlimit(RLIMIT_NOFILE, &files);
+    const repro::Buffer buffer(repro::Kind::held, 16 * repro::kMiB);
+    _exit(0);
+  };
+  EXPECT_EXIT(hold_under_a_low_limit(), testing::ExitedWithCode(0), "");
+}
+
 TEST(Ballast, IsTheOomKillersFirstChoiceAndDiesWithItsParent) {
   Child reproducer({{kReproducer, "--steps", "--device=absent"}});
   ASSERT_TRUE(reproducer.read_line(after(1min)));
