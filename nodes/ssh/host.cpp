@@ -188,9 +188,15 @@ std::string shared_address(const std::vector<HostFacts>& hosts) {
                  theirs, [&](const std::string& each) { return is_neighbour(address, each); });
     });
   }
-  if (shared.empty() || std::ranges::count(shared, first.ssh_address, ip_of) > 0)
-    return first.ssh_address;
-  return ip_of(shared.front());
+  if (std::ranges::count(shared, first.ssh_address, ip_of) > 0) return first.ssh_address;
+  if (!shared.empty()) return ip_of(shared.front());
+  // Behind a forwarded port or a tunnel, ssh's address would lead each host to itself.
+  const bool is_everyones =
+      first.ssh_address.starts_with("127.") || first.ssh_address == "::1" ||
+      std::any_of(hosts.begin() + 1, hosts.end(), [&](const HostFacts& other) {
+        return std::ranges::count(other.addresses, first.ssh_address, ip_of) > 0;
+      });
+  return is_everyones ? "" : first.ssh_address;
 }
 
 std::string routed_address(const std::vector<HostFacts>& hosts) {

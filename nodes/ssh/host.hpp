@@ -82,8 +82,8 @@ class Host {
 /// This machine's, which outlasts its boots. It is hashed, since the id itself is not for sharing.
 std::string machine_id(const Root& root = Root());
 
-/// An address of the first host on a subnet that all share; failing that, the one that ssh uses.
-/// Empty if there is neither.
+/// An address of the first host on a subnet that all share; failing that, the one that ssh uses,
+/// if it is that host's alone. Empty if there is neither.
 std::string shared_address(const std::vector<HostFacts>& hosts);
 
 /// An address of a host that ssh does not reach, for nodes that share no subnet. Empty if it has

@@ -29,9 +29,10 @@ class SimulatedLogin : public Login {
   Finished run(const std::string& script, Clock::duration, const fs::path&) override {
     if (step() != Drop::none) return {ExitStatus{255, {}}, "", "the connection was reset"};
     if (auto answer = link_.answer ? link_.answer(script) : std::nullopt) return *answer;
-    const std::string facts =
-        fmt::format("krepro-boot {}\nkrepro-architecture {}\nkrepro-ssh a 1 127.0.0.1 22\n",
-                    boot_id(), guest_architecture().name);
+    // Both agents run on this machine, so loopback is the subnet that the nodes share.
+    const std::string facts = fmt::format(
+        "krepro-boot {0}\nkrepro-architecture {1}\nkrepro-ssh a 1 {2} 22\nkrepro-addresses {2}/8\n",
+        boot_id(), guest_architecture().name, &node_ == &pair_.first ? "127.0.0.1" : "127.0.0.2");
     return {ExitStatus{0, {}}, contains(script, "fact boot") ? facts : "", ""};
   }
 

@@ -141,6 +141,9 @@ TEST(SharedAddress, IsOnASubnetThatAllHaveAndNeverDockers) {
       shared_address({with({"172.17.0.1/16", "10.2.0.1/24", "10.1.0.1/24"}, "10.2.0.1"), peer}),
       "10.1.0.1");
   EXPECT_EQ(shared_address({with({"10.2.0.1/24"}, "10.2.0.1"), peer}), "10.2.0.1");
+
+  for (const char* forwarded : {"172.17.0.1", "127.0.0.1", "::1"})
+    EXPECT_EQ(shared_address({with({"172.17.0.1/16"}, forwarded), peer}), "") << forwarded;
 }
 
 TEST(Machines, BootsOfOneCellDifferInTheirTokenAndStillCountTogether) {
