@@ -41,6 +41,19 @@ TEST(PairStock, AnOwnerOnTheFirstNodeCuresThePairWithTheJobsContainer) {
   }
 }
 
+TEST(PairStock, TheCureThatCheckEndsWithWorksAsItIsPrinted) {
+  Pair pair(2, PairKind::stock);
+  pair.upgrade_to_bad_kernel();
+  const std::string next =
+      last_line(run_command(pair.krepro_by_ssh({"check", "spark1", "spark2"}), 10min).output);
+  ASSERT_THAT(next, AllOf(StartsWith("Next: "), HasSubstr(" --cmdline kho=off ")));
+  Command pasted = pair.krepro({});
+  pasted.argv = {"sh", "-c", next.substr(6, next.find("   #") - 6) + " --yes"};
+  const Finished cured = run_command(pasted, 1h);
+  EXPECT_EQ(exit_code(cured), 0) << cured.errors << cured.output;
+  EXPECT_THAT(cured.output, StartsWith("CURED"));
+}
+
 TEST(PairStock, ADriverIsSwitchedDespiteThePinnedRepositoryAndAContainerShowsTheFault) {
   const Pair pair(1, PairKind::stock);
   const std::string axes =
