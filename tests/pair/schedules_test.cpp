@@ -63,6 +63,7 @@ class FaultyPair : public Pair {
         "schedule: {} {}, {} at step {} of {}, {}", command.argv.at(1), command.argv.at(2),
         name_of(fault), step, step_count, leaves_alone ? "left alone" : "restored at once");
     SCOPED_TRACE(schedule);
+    EXPECT_EQ(state(), before) << "nodes that start as new would pass any schedule";
     strike(command, step, fault);
     if (leaves_alone) {
       const PairState alone = state();
