@@ -56,7 +56,7 @@ Blocker held_by(const Session& session) {
 }
 
 bool runs_as_cured(const Machine& machine, const CureRecord& cure) {
-    const CmdlineEdit without_grubs_own("-vt.handoff");
+  const CmdlineEdit without_grubs_own("-vt.handoff");
   return running_release(machine) == cure.kept_release &&
          has_same_arguments(without_grubs_own.apply(running_arguments(machine)),
                             without_grubs_own.apply(cure.kept_arguments));
