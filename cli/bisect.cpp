@@ -10,9 +10,18 @@
 namespace krepro {
 namespace {
 
-RunPlan plan_from_run(const BisectCommand& command, const Search& search) {
+RunPlan plan_from_run(const BisectCommand& command, Search search) {
   const RunFolder folder = find_run(command.from.value());
-  const RunResult run = judge_run(read_journal(folder.journal()));
+  RunRecord record = read_journal(folder.journal());
+  RunResult run = judge_run(record);
+  if (run.comparison && (run.comparison->verdict == CompareVerdict::worse || !run.verification)) {
+    if (command.good || command.bad)
+      throw Error("a comparison has only its two sides", "Leave --good and --bad out");
+    record.header.plan.goal = Comparison(*record.header.plan.comparison());
+    run = judge_run(record);
+    search.loss = choose_loss(record, run.comparison.value(), search.signature);
+    search.signature = search.loss->describe();
+  }
   if (!command.run.plan_only || run.header.plan.backend().has_fleet) require_own_run(folder);
   const Contrast contrast = find_contrast(run);
   const auto compared = [&](const std::optional<std::string>& row, const CellResult* usual) {

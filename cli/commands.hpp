@@ -1,6 +1,7 @@
 // The subcommands. grammar.cpp fills these in from the command line.
 #pragma once
 
+#include "planners/requests/compare_config.hpp"
 #include "planners/requests/verify_config.hpp"
 
 namespace krepro {
@@ -39,6 +40,15 @@ struct VerifyCommand {
   RunCommand run;
   std::vector<std::string> words;  ///< the kernel and a matrix file, in either order
   VerifyOptions options;
+  std::optional<std::string> from;
+
+  ExitCode execute(bool json) const;
+};
+
+struct CompareCommand {
+  RunCommand run;
+  std::vector<std::string> words;  ///< the kernel and a matrix file, in either order
+  CompareOptions options;
   std::optional<std::string> from;
 
   ExitCode execute(bool json) const;

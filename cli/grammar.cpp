@@ -77,7 +77,7 @@ void add_test_options(CLI::App& command, PlanOverrides& overrides) {
   command.add_option("--after", overrides.after, "Starts it again at the end")->type_name("CMD");
 }
 
-/// Those that `run`, `bisect` and `verify` share.
+/// Those that `run`, `compare`, `bisect` and `verify` share.
 void add_run_options(CLI::App& command, RunCommand& run) {
   PlanOverrides& overrides = run.overrides;
   command.add_option("--nodes", overrides.nodes, "Real machines, as ssh names them")
@@ -116,8 +116,8 @@ CLI::App* add_run(CLI::App& app, RunCommand& run) {
 }
 
 template <typename Duration>
-void add_time(CLI::App& command, const char* name, std::optional<Duration>& time,
-              const char* help) {
+void add_time(CLI::App& command, const char* name, std::optional<Duration>& time, const char* help,
+              double least = 0, double most = 1e8) {
   const std::map<std::string, double> units = {
       {"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
   command
@@ -128,7 +128,7 @@ void add_time(CLI::App& command, const char* name, std::optional<Duration>& time
           },
           help)
       ->transform(CLI::AsNumberWithUnit(units).description(""))
-      ->check(CLI::Range(0.0, 1e8).description(""))
+      ->check(CLI::Range(least, most).description(""))
       ->type_name("TIME");
 }
 
@@ -140,6 +140,57 @@ CLI::Option* add_confidence(CLI::App& command, auto& confidence, const char* hel
       ->transform([](const std::string& text) { return std::string(trim(text, " %")); })
       ->check((CLI::Range(0.5, 0.9999) | CLI::Range(50.0, 99.99)).description(""))
       ->type_name("PERCENT");
+}
+
+/// Those that `verify` has too.
+void add_comparing_options(CLI::App& command, CompareOptions& options) {
+  add_time(command, "--soak", options.soak, "Of each soak in each boot, such as 20m (30s)", 1,
+           86400);
+  command
+      .add_option("--accept", options.accepted,
+                  "Do not count a regression whose name has this text; repeat for more")
+      ->type_name("TEXT")
+      ->allow_extra_args(false);
+}
+
+CLI::App* add_compare(CLI::App& app, CompareCommand& compare) {
+  CLI::App& command =
+      *app.add_subcommand("compare", "Is this worse, in any way, than what I run now?");
+  command.footer("It exits 0 if it is no worse, 1 if it is worse, and 3 if it cannot tell.");
+  CompareOptions& options = compare.options;
+  command.add_option("candidate", compare.words, "A release or a .deb, and a MATRIX.toml if any");
+  add_run_options(command, compare.run);
+  command.get_option("--cmdline")->description("Boot the candidate with this edit: kho=off sets");
+  command.get_option("--driver")->description("The candidate's NVIDIA driver (the nodes' own)");
+  command.get_option("--nccl")->description("The candidate's NCCL (the baseline's)");
+  command.get_option("--qemu")->description("The candidate is this image or .deb, in guests");
+  command.get_option("--guests")->description("Guests, on a private network (2)");
+  command.get_option("--kernel")->group("");
+  command
+      .add_option("--baseline", options.baseline,
+                  "A kernel, or a run for what it cleared (the nodes as they boot now)")
+      ->type_name("KERNEL|RUN");
+  command
+      .add_option("--baseline-cmdline", options.baseline_cmdline,
+                  "Boot the baseline with this edit")
+      ->type_name("ARGS");
+  command.add_option("--baseline-driver", options.baseline_driver, "Its driver (the nodes' own)")
+      ->type_name("VERSION");
+  command.add_option("--baseline-nccl", options.baseline_nccl, "Its NCCL (the system's)")
+      ->type_name("NCCL");
+  const std::vector<CLI::Option*> of_the_sides = command.get_options([](const CLI::Option* option) {
+    return !contains(" --help --plan --yes --tests --out ", ' ' + option->get_name() + ' ');
+  });
+  command
+      .add_option("--boots", compare.run.overrides.boots,
+                  "Boot each side at least so often (4; in guests 6)")
+      ->check(CLI::Range(2, kMaxBoots));
+  add_comparing_options(command, options);
+  CLI::Option* from =
+      command.add_option("--from", compare.from, "Compare this run's two sides again")
+          ->type_name("RUN");
+  for (CLI::Option* option : of_the_sides) option->excludes(from);
+  return &command;
 }
 
 CLI::App* add_verify(CLI::App& app, VerifyCommand& verify) {
@@ -163,6 +214,11 @@ CLI::App* add_verify(CLI::App& app, VerifyCommand& verify) {
       ->type_name("VERSION");
   command.add_option("--boots", verify.run.overrides.boots, "Boot the candidate at least so often")
       ->check(CLI::Range(1, kMaxBoots));
+  command
+      .add_option("--baseline", options.comparing.baseline,
+                  "What it must be no worse than (the nodes as they boot now)")
+      ->type_name("KERNEL|RUN");
+  add_comparing_options(command, options.comparing);
   add_confidence(command, options.confidence,
                  "That a kernel as bad as the control is caught (95%)");
   const std::vector<CLI::Option*> of_a_new_run = command.get_options([](const CLI::Option* option) {
@@ -278,8 +334,9 @@ CLI::App* add_bisect(CLI::App& app, BisectCommand& bisect) {
       ->type_name("CMD");
   command.add_flag("--find-fix", search.find_fix, "Find the first that is fixed")->excludes(from);
   command
-      .add_option("--signature", search.signature,
-                  "Count only failures with this text, such as ENOMEM")
+      .add_option(
+          "--signature", search.signature,
+          "Count only failures with this text, such as ENOMEM; after compare, that regression")
       ->excludes(test);
   add_confidence(command, search.confidence, "Stop when this sure (95%)");
   add_time(command, "--budget", search.budget_s, "Stop after this long, such as 2h");
@@ -416,6 +473,9 @@ ParsedCommand parse_command(const std::vector<std::string>& words) {
   BisectCommand bisect;
   const CLI::App* bisect_app = add_bisect(app, bisect);
 
+  CompareCommand compare;
+  const CLI::App* compare_app = add_compare(app, compare);
+
   VerifyCommand verify;
   const CLI::App* verify_app = add_verify(app, verify);
 
@@ -464,6 +524,8 @@ ParsedCommand parse_command(const std::vector<std::string>& words) {
   if (run_app->parsed()) return execution_of(run);
   bisect.run.origin = bisect.from;
   if (bisect_app->parsed()) return execution_of(bisect);
+  compare.run.origin = compare.from;
+  if (compare_app->parsed()) return execution_of(compare);
   if (verify_app->parsed()) return execution_of(verify);
   if (hold_app->parsed()) return execution_of(hold);
   if (nightly_app->parsed()) return execution_of(nightly);

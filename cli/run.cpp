@@ -74,7 +74,7 @@ ExitCode RunCommand::start(RunPlan plan, const std::optional<Config>& file, bool
     std::cout << (json ? render_plan_json(plan, holds) : render_plan(plan) + preview);
     return ExitCode::pass;
   }
-  if (needs_consent || plan.search() || plan.verification())
+  if (needs_consent || plan.search() || plan.verification() || plan.comparison())
     std::cerr << render_plan(plan) << preview;
   if (needs_consent) confirm(yes);
   const RunFolder folder = create_run(store, plan, file, earlier);

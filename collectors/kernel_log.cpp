@@ -23,7 +23,8 @@ LogLines parse_kmsg(std::string_view records) {
     const auto priority = parse_integer(fields[0]);
     const auto time = parse_integer(fields[2]);
     if (!priority || !time || *priority >= kFirstUserPriority) continue;
-    lines.push_back({std::chrono::microseconds(*time), std::string(record.substr(semicolon + 1))});
+    lines.push_back(
+        {std::chrono::microseconds(*time), std::string(record.substr(semicolon + 1)), *priority});
   }
   return lines;
 }
@@ -40,6 +41,8 @@ LogLines parse_journal(std::string_view entries, std::string& cursor) {
     LogLine line{std::chrono::microseconds(
                      expect_integer(entry.at("__MONOTONIC_TIMESTAMP").get<std::string>())),
                  message.is_string() ? message.get<std::string>() : ""};
+    if (const Json priority = entry.value("PRIORITY", Json()); priority.is_string())
+      line.level = parse_integer(priority.get<std::string>()).value_or(line.level);
     // Text that is not printable UTF-8 comes as an array of bytes.
     if (message.is_array()) {
       for (const Json& byte : message) line.text += static_cast<char>(byte.get<int>());
@@ -88,7 +91,7 @@ LogLines KernelLog::poll() {
 
 LogLines KernelLog::read_journal() {
   Command command{{"journalctl", "--dmesg", "--quiet", "--all", "--no-pager", "--output=json",
-                   "--output-fields=MESSAGE"}};
+                   "--output-fields=MESSAGE,PRIORITY"}};
   if (!root_.is_live()) throw std::runtime_error("only a running node has one");
   if (!journal_cursor_.empty()) command.argv.push_back("--after-cursor=" + journal_cursor_);
   const Finished journal = run_command(command, 10s);

@@ -10,8 +10,11 @@ namespace krepro {
 struct LogLine {
   std::chrono::microseconds time_us{};  ///< since boot
   std::string text;
+  std::int64_t level = 6;  ///< from 0 for an emergency, as printk counts
+
+  bool is_warning() const { return level <= 4; }
 };
-BOOST_DESCRIBE_STRUCT(LogLine, (), (time_us, text))
+BOOST_DESCRIBE_STRUCT(LogLine, (), (time_us, text, level))
 
 using LogLines = std::vector<LogLine>;
 

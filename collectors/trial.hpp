@@ -3,6 +3,7 @@
 
 #include "base/names.hpp"
 #include "collectors/kernel_log.hpp"
+#include "collectors/observations.hpp"
 
 namespace krepro {
 
@@ -67,10 +68,14 @@ struct Trial {
   std::vector<std::string> other_ranks{};
   std::optional<double> measured{};
   std::optional<NcclUse> nccl{};
+
+  // Of a probe.
+  std::vector<Figure> figures{};
+  Facts facts{};
 };
 BOOST_DESCRIBE_STRUCT(Trial, (),
                       (outcome, stage, call, error_number, error, detail, latency_us, pressure,
                        before, after, began_us, ended_us, kernel_log, cause_rank, other_ranks,
-                       measured, nccl))
+                       measured, nccl, figures, facts))
 
 }  // namespace krepro

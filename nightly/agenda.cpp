@@ -67,14 +67,26 @@ bool has_failed_to_boot(const BootTarget& target, const Nights& nights) {
          });
 }
 
+/// Of those that it names by version; empty if there is none.
+std::string newest_nccl(const Plan& plan) {
+  std::string newest;
+  for (const std::string& each : plan.nccls) {
+    if (is_nccl_version(each)) newest = std::max(newest, each, is_older_version);
+  }
+  return newest;
+}
+
 RunPlan plan_on_home(const NightJob& job, const Config& config) {
-  RunPlan plan = RunPlan{make_plan(config, {.environment = nccl_variables()})};
-  if (job.kind == JobKind::matrix) return plan;
-  plan.kernels.clear();
-  plan.cmdlines = plan.drivers = {""};
-  if (job.kind != JobKind::baseline)
-    (job.kind == JobKind::driver ? plan.drivers : plan.nccls) = {job.version};
-  return plan;
+  PlanOverrides overrides{.environment = nccl_variables()};
+  const Plan matrix = make_plan(config, overrides);
+  if (!job.tests_a_release()) return RunPlan{matrix};
+  (job.kind == JobKind::driver ? overrides.drivers : overrides.nccls) = {job.version};
+  CompareOptions options;
+  if (const std::string own = newest_nccl(matrix); !own.empty()) {
+    options.baseline_nccl = own;
+    if (job.kind == JobKind::driver) overrides.nccls = {own};
+  }
+  return plan_comparison(config, overrides, options);
 }
 
 }  // namespace
@@ -109,10 +121,7 @@ std::vector<NightJob> plan_agenda(const Settings& settings, const Published& pub
   std::erase_if(drivers, [&](const std::string& each) {
     return !each.starts_with(published.driver.substr(0, published.driver.find('.')) + '.');
   });
-  std::string own_nccl;
-  for (const std::string& each : settings.plan.nccls) {
-    if (is_nccl_version(each)) own_nccl = std::max(own_nccl, each, is_older_version);
-  }
+  const std::string own_nccl = newest_nccl(settings.plan);
   Versions nccls = newer_than(own_nccl, published.nccls);
   if (own_nccl.empty() && nccls.size() > 1) nccls.resize(1);
 
@@ -125,11 +134,6 @@ std::vector<NightJob> plan_agenda(const Settings& settings, const Published& pub
   for (const std::string& driver : drivers) jobs.push_back({JobKind::driver, driver});
   for (const std::string& nccl : nccls) jobs.push_back({JobKind::nccl, nccl});
   std::erase_if(jobs, [&](const NightJob& job) { return is_settled(job, earlier); });
-  const auto first_to_compare =
-      std::ranges::find_if(jobs, [](const NightJob& job) { return job.kind != JobKind::kernel; });
-  if (first_to_compare != jobs.end() &&
-      std::ranges::count(settings.plan.targets(), BootTarget()) == 0)
-    jobs.insert(first_to_compare, NightJob{JobKind::baseline});
   jobs.insert(jobs.begin(), NightJob{});
   return jobs;
 }
@@ -170,7 +174,7 @@ void withhold(NightJob& job, RunPlan& plan, const std::map<std::size_t, std::str
     job.withheld.push_back(targets.at(target));
     plan.skipped.insert_or_assign(target, reason);
   }
-  if (plan.verification() || plan.skipped.size() == targets.size())
+  if (plan.verification() || plan.comparison() || plan.skipped.size() == targets.size())
     throw Error::relayed(reasons.begin()->second);
 }
 

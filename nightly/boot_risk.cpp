@@ -90,7 +90,10 @@ std::map<std::size_t, std::string> too_risky(const RunPlan& plan, const Unattend
         "it has never booted on these nodes, and nothing could cycle the power of {} after an "
         "early hang. Use krepro {} on it while you can reach them, or enable the nightly with "
         "--boot-without-power-cycle",
-        fmt::join(exposed, " or "), plan.verification() ? "verify" : "run");
+        fmt::join(exposed, " or "),
+        plan.verification() ? "verify"
+        : plan.comparison() ? "compare"
+                            : "run");
   }
   return reasons;
 }

@@ -16,24 +16,26 @@ BOOST_DEFINE_ENUM_CLASS(Grade, skipped, inconclusive, pass, fixed, fail, masked,
 inline bool is_good(Grade grade) { return grade == Grade::pass || grade == Grade::fixed; }
 inline bool is_bad(Grade grade) { return grade >= Grade::fail; }
 
-struct Figure {
+struct NightFigure {
   std::string test;
   double value = 0;
   std::string unit;
   Better better = Better::higher;
+  bool is_probes = false;            ///< one of very many, which only a comparison can judge
+  std::optional<double> baseline{};  ///< in a comparison, the other side's
 };
-BOOST_DESCRIBE_STRUCT(Figure, (), (test, value, unit, better))
+BOOST_DESCRIBE_STRUCT(NightFigure, (), (test, value, unit, better, is_probes, baseline))
 
 struct NightResult {
   std::string name;  ///< the same on every night
   Grade grade = Grade::skipped;
   std::string reason{};
-  std::vector<Figure> figures{};
+  std::vector<NightFigure> figures{};
   bool slower = false;  ///< it passed, and only its speed makes it inconclusive
 };
 BOOST_DESCRIBE_STRUCT(NightResult, (), (name, grade, reason, figures, slower))
 
-/// `baseline` is the nodes as they are, for a new driver or NCCL to be compared with.
+/// Only stored nights have a `baseline`: a run of the nodes as they were.
 BOOST_DEFINE_ENUM_CLASS(JobKind, matrix, kernel, driver, nccl, baseline)
 
 /// One run of the night: the matrix, or a release that is new.

@@ -6,6 +6,7 @@
 
 #include "base/json.hpp"
 #include "nightly/retry.hpp"
+#include "planners/compare/losses.hpp"
 #include "reports/text/templates.hpp"
 
 namespace krepro {
@@ -90,11 +91,11 @@ Data rows_of(const Rows& rows, const Nights& nights) {
 }
 
 Data trends_of(const Rows& rows, std::size_t nights) {
-  std::map<std::string, std::vector<std::pair<std::size_t, const Figure*>>> series;
+  std::map<std::string, std::vector<std::pair<std::size_t, const NightFigure*>>> series;
   for (const auto& [name, row] : rows) {
     for (std::size_t i = 0; i < nights; ++i) {
       if (row[i] == nullptr) continue;
-      for (const Figure& figure : row[i]->figures)
+      for (const NightFigure& figure : row[i]->figures)
         series[name + ": " + figure.test].emplace_back(i, &figure);
     }
   }
@@ -106,12 +107,47 @@ Data trends_of(const Rows& rows, std::size_t nights) {
       points += fmt::format("{:.0f},{:.0f} ",
                             1000 * (static_cast<double>(night) + 0.5) / static_cast<double>(nights),
                             1000 * (1 - figure->value / top));
-    const Figure& last = *each.second.back().second;
+    const NightFigure& last = *each.second.back().second;
     return Object{{"name", text_of(each.first)},
                   {"top", fmt::format("{:.3g}", top)},
                   {"last", text_of(fmt::format("{:.3g} {}", last.value, last.unit))},
                   {"latest", last_line(fmt::format("{}", fmt::join(split(points), "\n")))},
                   {"points", points}};
+  });
+}
+
+/// The releases that nights have compared, in order, each beside its baseline.
+Data compared_of(const Nights& nights) {
+  constexpr std::size_t kMaxReleases = 20;
+  std::map<std::string, std::vector<std::pair<const NightResult*, const NightFigure*>>> series;
+  for (const Night& night : nights) {
+    for (const NightJob& job : night.jobs) {
+      for (const NightResult& result : job.results) {
+        for (const NightFigure& figure : result.figures) {
+          if (figure.baseline) series[figure.test].emplace_back(&result, &figure);
+        }
+      }
+    }
+  }
+  return list_of(series, [&](const auto& each) {
+    const auto shown = std::span(each.second).last(std::min(each.second.size(), kMaxReleases));
+    double top = 1e-9;
+    for (const auto& [result, figure] : shown)
+      top = std::max({top, figure->value, *figure->baseline});
+    const auto pair = [&](const auto& point) {
+      const auto& [result, figure] = point;
+      const auto place = static_cast<double>(&point - shown.data()) + 0.5;
+      return Object{{"x", fmt::format("{:.0f}", 1000 * place / static_cast<double>(shown.size()))},
+                    {"baseline", fmt::format("{:.0f}", 1000 * (1 - *figure->baseline / top))},
+                    {"candidate", fmt::format("{:.0f}", 1000 * (1 - figure->value / top))},
+                    {"title", text_of(fmt::format("{}: {}, against {}", result->name,
+                                                  show_amount(figure->value, figure->unit),
+                                                  show_amount(*figure->baseline, "")))}};
+    };
+    return Object{{"name", text_of(each.first + ", " + shown.back().second->unit)},
+                  {"top", show_amount(top, "")},
+                  {"latest", text_of(shown.back().first->name)},
+                  {"pairs", list_of(shown, pair)}};
   });
 }
 
@@ -162,6 +198,7 @@ std::string render_history_page(const Nights& nights) {
                                 {"latest", latest},
                                 {"rows", rows_of(rows, nights)},
                                 {"releases", releases_of(nights)},
+                                {"compared", compared_of(nights)},
                                 {"trends", trends_of(rows, nights.size())}});
 }
 

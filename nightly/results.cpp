@@ -2,6 +2,7 @@
 
 #include "base/lists.hpp"
 #include "matrix/verdicts/node_names.hpp"
+#include "planners/compare/losses.hpp"
 #include "planners/runs/run_result.hpp"
 
 namespace krepro {
@@ -22,7 +23,33 @@ NightResult result_of(const CellResult& cell, const RunPlan& plan) {
   for (const Tally& tally : cell.tallies) {
     if (const auto median = tally.median())
       result.figures.push_back({tally.tested.name(), *median, tally.kind.unit, tally.kind.better});
+    for (const Figure& figure : median_figures(tally.figures)) {
+      if (!figure.second)
+        result.figures.push_back(
+            {figure_title(tally.tested, figure), figure.value, figure.unit, figure.better, true});
+    }
   }
+  return result;
+}
+
+std::vector<NightFigure> figures_of(const CompareState& state) {
+  std::vector<NightFigure> figures;
+  for (const FigureResult& each : state.figures) {
+    if (!each.samples) continue;
+    figures.push_back({figure_title(each.tested, each.figure),
+                       each.samples->estimate(kCandidateSide).first, each.figure.unit,
+                       each.figure.better, true, each.samples->estimate(kBaselineSide).first});
+  }
+  return figures;
+}
+
+/// It has to pass its own tests, as well as be no worse.
+NightResult result_of_comparison(const RunResult& run) {
+  const CompareState& state = run.comparison.value();
+  NightResult result = result_of(run.cells.back(), run.header.plan);
+  result.figures = figures_of(state);
+  if (result.grade != Grade::fail && state.verdict != CompareVerdict::no_worse)
+    result.grade = Grade::inconclusive, result.reason = reason_of(state);
   return result;
 }
 
@@ -51,8 +78,10 @@ void take_results(NightJob& job, const RunRecord& record) {
   if (const auto& state = run.verification) {
     job.results.push_back({row_name(targets.at(kAsConfigured)),
                            from_name<Grade>(name_of(state->answer)).value(), state->reason});
+    if (run.comparison) job.results.back().figures = figures_of(*run.comparison);
     return;
   }
+  if (run.comparison) return job.results.push_back(result_of_comparison(run));
   for (const CellResult& cell : run.cells) job.results.push_back(result_of(cell, run.header.plan));
 }
 

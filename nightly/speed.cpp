@@ -2,11 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <boost/algorithm/string/erase.hpp>
 #include <boost/math/distributions/students_t.hpp>
 #include <boost/math/statistics/univariate_statistics.hpp>
-
-#include "nightly/results.hpp"
 
 namespace krepro {
 namespace {
@@ -33,21 +30,13 @@ GoodResults good_results(const Nights& nights, const NightJob& except) {
   return rows;
 }
 
-bool is_baseline_for(const NightJob& job, const std::string& name, const std::string& row) {
-  if (job.kind == JobKind::driver)
-    return row == boost::erase_first_copy(name, ", driver " + job.version);
-  if (job.kind == JobKind::nccl)
-    return row == kOwnKernel || row.starts_with(std::string(kOwnKernel) + ", NCCL ");
-  return row == name;
-}
-
 /// How it falls short of those nights, if it does.
-std::optional<std::string> shortfall(const Figure& figure,
+std::optional<std::string> shortfall(const NightFigure& figure,
                                      const std::vector<const NightResult*>& nights) {
   const double sign = figure.better == Better::higher ? 1 : -1;
   std::vector<double> speeds;
   for (const NightResult* night : nights) {
-    const auto same = std::ranges::find(night->figures, figure.test, &Figure::test);
+    const auto same = std::ranges::find(night->figures, figure.test, &NightFigure::test);
     if (same != night->figures.end() && same->unit == figure.unit && same->value > 0 &&
         speeds.size() < kMaxBaselineNights)
       speeds.push_back(sign * std::log(same->value));
@@ -70,17 +59,14 @@ std::optional<std::string> shortfall(const Figure& figure,
                      has_spread ? "" : " (too few to show their spread)");
 }
 
-std::optional<std::string> speed_doubt(const NightJob& job, const NightResult& result,
-                                       const GoodResults& rows) {
-  for (const auto& [row, nights] : rows) {
-    if (!is_baseline_for(job, result.name, row)) continue;
-    for (const Figure& figure : result.figures) {
-      if (const auto how = shortfall(figure, nights))
-        return fmt::format("{} with {}. One boot cannot settle that{}", *how, row,
-                           job.tests_a_release()
-                               ? ""
-                               : ". If it is as you expect, run: krepro nightly accept-speed");
-    }
+std::optional<std::string> speed_doubt(const NightResult& result, const GoodResults& rows) {
+  if (!rows.contains(result.name)) return std::nullopt;
+  for (const NightFigure& figure : result.figures) {
+    if (const auto how = figure.is_probes ? std::nullopt : shortfall(figure, rows.at(result.name)))
+      return fmt::format(
+          "{} with {}. One boot cannot settle that. If it is as you expect, run: krepro nightly "
+          "accept-speed",
+          *how, result.name);
   }
   return std::nullopt;
 }
@@ -88,10 +74,11 @@ std::optional<std::string> speed_doubt(const NightJob& job, const NightResult& r
 }  // namespace
 
 void doubt_slower_results(NightJob& job, const Nights& nights) {
+  if (job.tests_a_release()) return;
   const GoodResults rows = good_results(nights, job);
   for (NightResult& result : job.results) {
     if (result.grade != Grade::pass) continue;
-    if (const auto doubt = speed_doubt(job, result, rows)) {
+    if (const auto doubt = speed_doubt(result, rows)) {
       result.grade = Grade::inconclusive;
       result.reason = *doubt;
       result.slower = true;

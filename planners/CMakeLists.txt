@@ -3,7 +3,7 @@ krepro_library(bisect_model FOLDERS bisect/model USES base)
 target_compile_options(bisect_model PRIVATE -O3)
 set_target_properties(bisect_model PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
-krepro_library(planners FOLDERS bisect controller cure grid requests runs verify
+krepro_library(planners FOLDERS bisect compare controller cure grid requests runs verify
   USES bisect_model matrix
   PRIVATELY PkgConfig::re2)
 

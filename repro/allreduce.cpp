@@ -54,9 +54,7 @@ int run(int argc, char** argv) {
     communicator.connect();
 
     context.enter("first-collective");
-    communicator.refill(summed);
-    communicator.all_reduce(summed);
-    communicator.verify(summed);
+    communicator.sum_and_check(summed);
 
     if (timed.bytes == 0) return;
     context.trial().measured =

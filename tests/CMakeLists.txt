@@ -77,7 +77,7 @@ else()
   endforeach()
 endif()
 
-# stand_ins/libcudart.so.13 and stand_ins/libnccl.so.2
+# stand_ins/libcudart.so.13 and the like
 function(krepro_stand_in target source name suffix)
   add_library(${target} MODULE ${source})
   set_target_properties(${target} PROPERTIES
@@ -89,6 +89,7 @@ function(krepro_stand_in target source name suffix)
 endfunction()
 krepro_stand_in(stand_in_cuda stand_ins/cuda.cpp cudart .so.13)
 krepro_stand_in(stand_in_nccl stand_ins/nccl.cpp nccl .so.2 PkgConfig::libibverbs)
+krepro_stand_in(stand_in_nvml stand_ins/nvml.cpp nvidia-ml .so.1)
 
 # All that ./dev gpu-test needs, in one folder that can be carried to a machine with a GPU.
 add_executable(gpu-buffers gpu/buffers.cpp)
@@ -98,8 +99,9 @@ add_custom_target(gpu-test-files
   COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/gpu-test
   COMMAND ${CMAKE_COMMAND} -E copy_if_different ${CMAKE_CURRENT_SOURCE_DIR}/gpu/run
           $<TARGET_FILE:gpu-buffers> $<TARGET_FILE:allreduce> $<TARGET_FILE:graph>
+          $<TARGET_FILE:nccl-sweep> $<TARGET_FILE:nccl-soak>
           ${PROJECT_BINARY_DIR}/gpu-test
-  DEPENDS gpu-buffers allreduce graph)
+  DEPENDS gpu-buffers allreduce graph nccl-sweep nccl-soak)
 
 add_library(leak_regions MODULE stand_ins/leak_regions.cpp)
 add_executable(used-memory stand_ins/used_memory.cpp)
@@ -119,6 +121,8 @@ gtest_discover_tests(e2e_tests TEST_FILTER ${slow_guest_tests} PROPERTIES LABELS
 # One at a time, since they share the kernel's object files, and each would undo the other's.
 gtest_discover_tests(e2e_tests TEST_FILTER BisectionSoak.*
   PROPERTIES LABELS soak-bisect TIMEOUT 3600 RESOURCE_LOCK kernel-objects)
+gtest_discover_tests(e2e_tests TEST_FILTER ComparisonSoak.*
+  PROPERTIES LABELS soak-compare TIMEOUT 3600)
 gtest_discover_tests(e2e_tests TEST_FILTER PressureSoak.* PROPERTIES LABELS soak-faults TIMEOUT 1800)
 
 krepro_test_program(pair_tests FOLDERS pair USES nightly RUNS tested_programs)

@@ -1,5 +1,5 @@
-// A line that krepro knows. The rules themselves are in diagnosis/rules, and docs/rules.md gives
-// their format.
+// A line that krepro knows. The rules themselves are in diagnosis/rules, and
+// docs/developing/rules.md gives their format.
 #pragma once
 
 #include <variant>

@@ -34,7 +34,7 @@ struct Match {
   }
 };
 
-/// A Rule's pattern: docs/rules.md gives the syntax.
+/// A Rule's pattern: docs/developing/rules.md gives the syntax.
 class Pattern {
  public:
   explicit Pattern(std::string_view source);

@@ -16,18 +16,6 @@ namespace {
 constexpr std::size_t kLargestConfig = 256 * kKiB;
 constexpr std::size_t kMaxCells = 1024;
 
-std::string plan_cmdline(const std::string& text, const Backend& backend) {
-  const CmdlineEdit checked(text);
-  backend.check_cmdline(text);
-  return text;
-}
-
-std::string plan_driver_for(const std::string& version, const Backend& backend) {
-  if (backend.has_fleet) return plan_driver(std::string(trim(version)));
-  throw Error("drivers are switched only on real machines",
-              "Name them in 'nodes', or leave the driver out");
-}
-
 void plan_nodes(const std::vector<std::string>& names, Plan& plan) {
   if (names.size() > kMaxNodes) throw Error("there are over 8 nodes", "List at most 8");
   plan.qemu.guests = names.size();
@@ -48,9 +36,10 @@ void plan_nodes(const std::vector<std::string>& names, Plan& plan) {
 /// The defaults that depend on what the nodes are.
 void suit_nodes(Plan& plan) {
   for (const TestRow& row : test_table()) {
-    if (plan.node_count() > 1) add_once(plan.built_in, row.kind.id);
+    if (plan.node_count() > 1 && !row.kind.is_probe) add_once(plan.built_in, row.kind.id);
     for (const TestKey& key : row.keys) {
-      if (plan.backend().has_guests) plan.test_settings[row.table].keys[key.name] = key.in_guests;
+      if (plan.backend().has_guests && key.table.empty())
+        plan.test_settings[row.table].keys[key.name] = key.in_guests;
     }
   }
   // CUDA may carve a small buffer from memory that it has already, unlike NCCL's own regions.
@@ -80,6 +69,7 @@ class ConfigReader {
 
         {"pressure", pressure_keys(plan_)},
         {"verify", verify_keys(settings_.verify)},
+        {"compare", compare_keys(settings_.compare)},
         {"nightly", nightly_keys(settings_.nightly)}};
     std::ranges::move(test_tables(plan_), std::back_inserter(tables));
     TomlValue::Readers top = workload_keys(plan_);
@@ -232,19 +222,6 @@ void apply(const PlanOverrides& overrides, Plan& plan) {
   plan.boots = overrides.boots.value_or(plan.boots);
 }
 
-void check_tests(const Plan& plan) {
-  for (const std::string& id : plan.built_in) {
-    if (!test_row(id).kind.is_ranked || plan.node_count() > 1) continue;
-    throw Error(id + " needs two nodes or more", "List them in 'nodes', or add --guests 2");
-  }
-  if (plan.tests().empty())
-    throw Error("there is nothing to run", "Name some 'tests', or add a [[test]]");
-  if (plan.varies_nccl() && plan.custom.empty() && !plan.has_nccl_test()) {
-    throw Error("no test here uses NCCL",
-                "Run allreduce or graph on two nodes or more, add a [[test]], or leave 'nccl' out");
-  }
-}
-
 void check_whole(const Plan& plan, bool builds_kernels) {
   if (plan.backend().has_guests && plan.kernels.empty() && !builds_kernels) {
     throw Error("guests need a kernel", "Add --qemu IMAGE, or 'kernel' under [matrix]");
@@ -261,6 +238,31 @@ void check_whole(const Plan& plan, bool builds_kernels) {
 }
 
 }  // namespace
+
+std::string plan_cmdline(const std::string& text, const Backend& backend) {
+  const CmdlineEdit checked(text);
+  backend.check_cmdline(text);
+  return text;
+}
+
+std::string plan_driver_for(const std::string& version, const Backend& backend) {
+  if (backend.has_fleet) return plan_driver(std::string(trim(version)));
+  throw Error("drivers are switched only on real machines",
+              "Name them in 'nodes', or leave the driver out");
+}
+
+void check_tests(const Plan& plan) {
+  for (const std::string& id : plan.built_in) {
+    if (plan.node_count() >= test_row(id).fewest_nodes) continue;
+    throw Error(id + " needs two nodes or more", "List them in 'nodes', or add --guests 2");
+  }
+  if (plan.tests().empty())
+    throw Error("there is nothing to run", "Name some 'tests', or add a [[test]]");
+  if (plan.varies_nccl() && plan.custom.empty() && !plan.has_nccl_test()) {
+    throw Error("no test here uses NCCL",
+                "Run allreduce or graph on two nodes or more, add a [[test]], or leave 'nccl' out");
+  }
+}
 
 Environment nccl_variables() {
   Environment variables;

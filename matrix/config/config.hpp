@@ -43,11 +43,21 @@ Config read_config(const fs::path& file);
 struct Settings {
   Plan plan;
   VerifySettings verify;
+  CompareSettings compare;
   NightlySettings nightly;
 };
 
 /// With no config and no overrides, it tests this machine as it is.
 Settings read_settings(const std::optional<Config>& config, const PlanOverrides& overrides);
+
+// Each checks one value, and returns it as a plan has it.
+std::string plan_cmdline(const std::string& text, const Backend& backend);
+std::string plan_driver_for(const std::string& version, const Backend& backend);
+/// A version, "system", a Python on the node's PATH, or a path on the node, relative to `base`.
+std::string plan_nccl(const std::string& name, const fs::path& base, const Plan& plan);
+
+/// That the plan has tests, and the nodes and axes that they need.
+void check_tests(const Plan& plan);
 
 inline Plan make_plan(const std::optional<Config>& config, const PlanOverrides& overrides) {
   return read_settings(config, overrides).plan;

@@ -22,6 +22,7 @@ TomlValue::Readers with_trials_and_timeout(Test& test, TomlValue::Readers keys) 
 
 std::string read_key(const TestKey& key, const TomlValue& value) {
   if (!key.choices.empty()) return key.choices[value.choice(key.choices)];
+  if (key.is_seconds) return std::to_string(value.timeout().count());
   const std::uint64_t bytes = value.size(key.least, key.most);
   if (bytes % key.multiple_of != 0)
     value.refuse(key.why_a_multiple, fmt::format("Give a multiple of {}", key.multiple_of));
@@ -64,7 +65,10 @@ CustomTest read_custom(const TomlValue& table, const Plan& plan) {
        {"unit", [&](const TomlValue& value) { test.unit = trim(value.text()); }},
        {"better", [&](const TomlValue& value) { test.better = value.choice<Better>(); }}}));
   if (test.command.empty()) table.refuse("this test has no command", R"(Add: command = "...")");
-  const auto has_its_name = [&](const TestRow& row) { return row.kind.id == test.name; };
+  // A probe whose name is taken is left out.
+  const auto has_its_name = [&](const TestRow& row) {
+    return row.kind.id == test.name && (!row.kind.is_probe || plan.has(test.name));
+  };
   if (test.name.empty() || test.name == kOwnTest ||
       std::ranges::any_of(test_table(), has_its_name) ||
       std::ranges::count(plan.custom, test.name, &CustomTest::name) > 0) {
@@ -110,6 +114,7 @@ std::map<std::string, TomlValue::Readers> test_tables(Plan& plan) {
     TomlValue::Readers& readers =
         tables.try_emplace(row.table, with_trials_and_timeout(settings, {})).first->second;
     for (const TestKey& key : row.keys) {
+      if (!key.table.empty() && key.table != row.table) continue;
       if (std::ranges::count(readers, key.name, &TomlValue::Readers::value_type::first) > 0)
         continue;
       readers.emplace_back(key.name, [&](const TomlValue& value) {

@@ -16,8 +16,4 @@ std::string plan_container(const std::string& image);
 /// The top-level `wrap`, `container`, `env` and `test`. The plan must have its nodes by then.
 TomlValue::Readers workload_keys(Plan& plan);
 
-/// A version, "system", a Python on the node's PATH, or a path on the node, relative to `base`.
-/// Throws Error.
-std::string plan_nccl(const std::string& name, const fs::path& base, const Plan& plan);
-
 }  // namespace krepro

@@ -6,6 +6,7 @@
 namespace krepro {
 
 TomlValue::Readers verify_keys(VerifySettings& settings);
+TomlValue::Readers compare_keys(CompareSettings& settings);
 TomlValue::Readers nightly_keys(NightlySettings& settings);
 
 }  // namespace krepro

@@ -61,6 +61,27 @@ TomlValue::Readers verify_keys(VerifySettings& settings) {
            [&](const TomlValue& value) { settings.confidence = value.number(50, 99.99) / 100; }}};
 }
 
+std::string plan_accepted(const std::string& text) {
+  constexpr std::size_t kShortest = 4;
+  if (trim(text).size() >= kShortest) return std::string(trim(text));
+  throw Error(fmt::format("'{}' would accept too much", text),
+              "Give more of the regression's name, as krepro printed it");
+}
+
+TomlValue::Readers compare_keys(CompareSettings& settings) {
+  return {{"accept",
+           [&](const TomlValue& value) {
+             if (value.is_empty_list()) return;
+             settings.accepted = value.set_of([](const TomlValue& item) {
+               const std::string text = item.text();
+               return item.here([&] { return plan_accepted(text); });
+             });
+           }},
+          {"boots", [&](const TomlValue& value) {
+             settings.boots = static_cast<std::size_t>(value.integer(2, 1000));
+           }}};
+}
+
 TomlValue::Readers nightly_keys(NightlySettings& settings) {
   return {{"window",
            [&](const TomlValue& value) {

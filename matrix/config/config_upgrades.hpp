@@ -1,8 +1,9 @@
-// The matrix file's keys for `verify` and `nightly`. They are no part of a run's plan.
+// The matrix file's keys for `verify`, `compare` and `nightly`. They are no part of a run's plan.
 #pragma once
 
 #include <boost/describe/class.hpp>
 #include <chrono>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,14 @@ struct VerifySettings {
   std::vector<std::string> mitigations;  ///< boot arguments, besides the known regressions' own
   double confidence = 0.95;
 };
+
+struct CompareSettings {
+  std::vector<std::string> accepted;
+  std::optional<std::size_t> boots;
+};
+
+/// Part of the name of a regression that is not to count. Throws Error.
+std::string plan_accepted(const std::string& text);
 
 /// In local time, from midnight. It may run past the next.
 struct Window {

@@ -19,7 +19,14 @@ struct Visit {
   std::optional<NodeFault> fault() const;
 
   /// It has nothing left to run: it need not be repeated.
-  bool finished(std::size_t test_count) const { return fault() || tests.size() >= test_count; }
+  bool finished(std::size_t test_count) const {
+    return fault() || tests.size() >= (step.tests ? step.tests->size() : test_count);
+  }
+
+  /// The index into Plan::tests() of the test that it runs in that place.
+  std::size_t test_at(std::size_t place) const {
+    return step.tests ? step.tests->at(place) : place;
+  }
 };
 
 /// What a journal's entries add up to.

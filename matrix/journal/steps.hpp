@@ -15,9 +15,11 @@ struct BootStep {
   std::size_t cell = 0;              ///< index into Plan::targets()
   std::size_t lane = 0;              ///< which of the run's clusters
   std::optional<Candidate> probe{};  ///< in a search, in place of `cell`
+  /// In a comparison, the indices into Plan::tests() of those that it runs, after an inventory.
+  std::optional<std::vector<std::size_t>> tests{};
   bool operator==(const BootStep&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(BootStep, (), (visit, cell, lane, probe))
+BOOST_DESCRIBE_STRUCT(BootStep, (), (visit, cell, lane, probe, tests))
 
 struct TestStep {
   static constexpr const char* kTag = "test";
@@ -59,8 +61,9 @@ struct BootResult {
   Booted booted{};
   std::vector<Observed> nodes{};  ///< by rank; empty after a fault
   std::chrono::milliseconds took_ms{};
+  std::vector<Inventory> inventories{};  ///< by rank, in a comparison
 };
-BOOST_DESCRIBE_STRUCT(BootResult, (), (visit, fault, booted, nodes, took_ms))
+BOOST_DESCRIBE_STRUCT(BootResult, (), (visit, fault, booted, nodes, took_ms, inventories))
 
 struct TestResults {
   static constexpr const char* kTag = "tested";

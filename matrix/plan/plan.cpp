@@ -25,11 +25,13 @@ TestSpec reg_mr_spec(const RegMrTest& test, TestSpec spec) {
 }
 
 TestSpec row_spec(const Plan& plan, const TestRow& row, TestSpec spec) {
-  const TestSettings settings =
-      plan.test_settings.contains(row.table) ? plan.test_settings.at(row.table) : TestSettings();
+  const auto settings_in = [&](const std::string& table) {
+    return plan.test_settings.contains(table) ? plan.test_settings.at(table) : TestSettings();
+  };
+  const TestSettings settings = settings_in(row.table);
   spec.kind = row.kind;
   for (const TestKey& key : row.keys) {
-    const std::string value = value_of(key, settings);
+    const std::string value = value_of(key, key.table.empty() ? settings : settings_in(key.table));
     if (key.choices.empty() || value != key.usual)
       spec.options.push_back({boost::replace_all_copy(key.name, "_", "-"), value});
   }
@@ -60,21 +62,27 @@ TestSpec own_spec(const CustomTest& test, TestSpec spec) {
   return spec;
 }
 
-void add_built_in(const Plan& plan, TestSpec base, std::vector<TestSpec>& all) {
-  if (plan.has(kRegMr)) all.push_back(reg_mr_spec(plan.reg_mr, base));
-  // The rest cost seconds a trial, and idle ones show little.
-  if (base.pressure == PressureKind::none && plan.pressures.size() > 1) return;
-  const auto add_rows = [&](bool with_nccl) {
+void add_rows(const Plan& plan, TestSpec base, bool are_probes, std::vector<TestSpec>& all) {
+  const auto add = [&](bool with_nccl) {
     for (const TestRow& row : test_table()) {
-      if (row.kind.id != kRegMr && plan.has(row.kind.id) && row.kind.uses_nccl == with_nccl)
+      const TestKind& kind = row.kind;
+      if (kind.id != kRegMr && plan.has(kind.id) && kind.is_probe == are_probes &&
+          kind.uses_nccl == with_nccl)
         all.push_back(row_spec(plan, row, base));
     }
   };
-  add_rows(false);
+  add(false);
   for (const std::string& nccl : plan.nccls) {
     base.nccl = nccl;
-    add_rows(true);
+    add(true);
   }
+}
+
+void add_built_in(const Plan& plan, const TestSpec& base, std::vector<TestSpec>& all) {
+  if (plan.has(kRegMr)) all.push_back(reg_mr_spec(plan.reg_mr, base));
+  // The rest cost seconds a trial, and idle ones show little.
+  if (base.pressure != PressureKind::none || plan.pressures.size() == 1)
+    add_rows(plan, base, false, all);
 }
 
 void add_custom(const Plan& plan, TestSpec base, std::vector<TestSpec>& all) {
@@ -123,16 +131,18 @@ std::vector<CellSpec> Plan::cells() const {
 std::vector<TestSpec> Plan::tests() const {
   if (!stored_tests.empty()) return stored_tests;
   std::vector<TestSpec> all;
+  TestSpec base{.floor_percent = floor_percent,
+                .wrap = wrap,
+                .environment = environment,
+                .unwrap = container.empty() ? "" : kRemoveContainers};
   for (const PressureKind pressure :
        {PressureKind::none, PressureKind::ballast, PressureKind::cuda}) {
-    const TestSpec base{.pressure = pressure,
-                        .floor_percent = floor_percent,
-                        .wrap = wrap,
-                        .environment = environment,
-                        .unwrap = container.empty() ? "" : kRemoveContainers};
+    base.pressure = pressure;
     if (std::ranges::count(pressures, pressure) > 0) add_built_in(*this, base, all);
     add_custom(*this, base, all);
   }
+  base.pressure = PressureKind::none;
+  add_rows(*this, base, true, all);
   return all;
 }
 
@@ -142,7 +152,8 @@ bool Plan::has_nccl_test() const {
 
 void Plan::set_ranked_trials(int trials) {
   for (const TestRow& row : test_table()) {
-    if (row.kind.is_ranked && !row.kind.checks_links) test_settings[row.table].trials = trials;
+    if (row.kind.is_ranked && !row.kind.checks_links && !row.kind.is_probe)
+      test_settings[row.table].trials = trials;
   }
 }
 

@@ -53,8 +53,8 @@ struct Plan : NodeSettings {
   bool varies_nccl() const { return !nccls.front().empty(); }
   bool varies_driver() const { return !drivers.front().empty(); }
 
-  /// What runs in each boot. Idle tests come first, since a boot remembers pressure. A journal
-  /// knows tests by their place here.
+  /// What runs in each boot. Idle tests come first, since a boot remembers pressure, and
+  /// probes last, since only some boots run them. A journal knows tests by their place here.
   std::vector<TestSpec> tests() const;
   /// For a probe's boot, the one test that runs with that NCCL.
   std::size_t test_with(const std::string& nccl) const;

@@ -64,12 +64,18 @@ BootResult Executor::perform(const BootStep& step) {
       state.setup.override_nccl(plan_.environment);
       store(state, node_folder(logs, result.nodes.size()));
       result.nodes.push_back(observe(state, plan_.floor_percent));
+      if (!step.tests && !planner_.takes_inventory()) continue;
+      std::ranges::copy_if(
+          state.kernel_log.value.value_or(LogLines()),
+          std::back_inserter(result.inventories.emplace_back(node->take_inventory()).warnings),
+          &LogLine::is_warning);
     }
     // The user's own commands show us nothing of what they switch.
     if (!plan_.backend().has_agents) result.nodes.emplace_back().identity.cmdline.value = "";
   } catch (const NodeLost& lost) {
     result.fault = lost.fault;
     result.nodes.clear();
+    result.inventories.clear();
   }
   result.took_ms = time_taken();
   return result;

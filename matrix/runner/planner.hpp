@@ -24,6 +24,8 @@ class Planner {
   virtual std::size_t most_boots() const = 0;
   /// True if no boot depends on what another showed.
   virtual bool uses_lanes() const { return false; }
+  /// True if it wants one after every boot. A boot that lists its tests always has one.
+  virtual bool takes_inventory() const { return false; }
   /// For a probe that is_built(). It is the runner's to call, and returns the kernel's file.
   virtual fs::path build_kernel(const Candidate&, const fs::path& /*log*/) const {
     throw lab_error("this run builds no kernels");

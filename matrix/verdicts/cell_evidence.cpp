@@ -94,7 +94,7 @@ class Gatherer {
     weigh_nodes(boot);
     std::optional<std::size_t> dead_rank;
     for (std::size_t i = 0; i < visit.tests.size(); ++i) {
-      test_ = &tests_.at(visit.step.probe ? plan_.test_with(cell_.asked.nccl) : i);
+      test_ = &tests_.at(visit.step.probe ? plan_.test_with(cell_.asked.nccl) : visit.test_at(i));
       if (cell_.asked.includes(*test_)) add_trials(visit.tests[i], boot);
       for (std::size_t rank = 0; rank < visit.tests[i].nodes.size(); ++rank) {
         const TestResult& result = visit.tests[i].nodes[rank];

@@ -20,7 +20,9 @@ Trial join(std::vector<Trial> ranks, Better better) {
   Trial joint = ranks[speaker];
   if (joint.stage == "node") joint.cause_rank = speaker;
   if (joint.outcome != Outcome::pass) return joint;
+  joint.figures.clear();
   for (const Trial& trial : ranks) {
+    std::ranges::copy(trial.figures, std::back_inserter(joint.figures));
     if (!trial.measured) continue;
     const double so_far = joint.measured.value_or(*trial.measured);
     joint.measured = better == Better::higher ? std::min(so_far, *trial.measured)

@@ -38,6 +38,8 @@ void Tally::add(const Trial& trial, std::optional<std::size_t> rank, const BootS
   if (trial.outcome == Outcome::pass) {
     ++passed;
     if (rank) ++by_rank[*rank].passed;
+    std::ranges::copy(trial.figures, std::back_inserter(figures));
+    for (const Fact& fact : trial.facts) facts.emplace_back(rank.value_or(0), fact);
     if (trial.measured)
       measurements.push_back({tested.test_name(), tested.name(), kind.unit, kind.better,
                               *trial.measured, boot.visit, boot.lane});

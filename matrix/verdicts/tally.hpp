@@ -38,7 +38,9 @@ struct Tally {
 
   std::optional<NcclUse> nccl{};  ///< of the last trial that got furthest with it
 
-  std::vector<Measurement> measurements{};  ///< in the trials that passed
+  std::vector<Measurement> measurements{};            ///< in the trials that passed
+  std::vector<Figure> figures{};                      ///< likewise, of a probe
+  std::vector<std::pair<std::size_t, Fact>> facts{};  ///< likewise, with their ranks
   std::optional<Slowdown> slowdown{};
   std::optional<Slowdown> suspected_slowdown{};  ///< as large, in too few or too varied boots
 

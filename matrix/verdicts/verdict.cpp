@@ -41,9 +41,11 @@ std::string describe_not_run(const Tally& tally) {
                      tally.why_not_run.empty() ? "some trials did not run" : tally.why_not_run);
 }
 
-/// GB10 cannot register GPU memory on any kernel, and no kernel is in doubt for want of perftest.
+/// GB10 cannot register GPU memory on any kernel, and no kernel is in doubt for want of perftest,
+/// or of what a probe times.
 bool is_excused(const Tally& tally) {
-  const bool optional = tally.tested.buffer == BufferKind::cuda_malloc || tally.kind.checks_links;
+  const bool optional = tally.tested.buffer == BufferKind::cuda_malloc || tally.kind.checks_links ||
+                        tally.kind.is_probe;
   return optional && tally.unsupported > 0 && tally.ran() + tally.errors == 0;
 }
 
@@ -164,7 +166,8 @@ std::string describe_failure(const Trial& trial) {
 const Tally* CellResult::failing_tally() const {
   const Tally* found = nullptr;
   for (const Tally& tally : tallies) {
-    if (tally.role != Role::deciding || tally.failed == 0) continue;
+    const bool counts = is_worse ? tally.tested == worse_case : tally.role == Role::deciding;
+    if (!counts || tally.failed == 0) continue;
     if (found == nullptr || found->tested.pressure < tally.tested.pressure) found = &tally;
   }
   return found;
@@ -219,6 +222,7 @@ std::vector<CellResult> judge_cells(const Plan& plan, const std::vector<CellSpec
   for (const CellSpec& cell : asked) {
     std::vector<const Visit*> visits;
     for (const Visit& visit : history.visits()) {
+      if (visit.step.tests) continue;  // a comparison judges its own
       if (visit.step.probe ? cell.is(*visit.step.probe) : visit.step.cell == cell.target)
         visits.push_back(&visit);
     }

@@ -18,6 +18,10 @@ struct CellResult : CellEvidence {
   /// It would pass, if its CUDA and NCCL tests were known to be able to fail on these nodes.
   bool awaits_control = false;
 
+  /// It fails because a comparison found it worse, above all in that case.
+  bool is_worse = false;
+  std::optional<Case> worse_case{};
+
   /// False where only the user's own tests vouch for it.
   bool registered_under_pressure() const;
 

@@ -5,6 +5,7 @@
 #include <iostream>
 #include <thread>
 
+#include "collectors/inventory.hpp"
 #include "collectors/node_claim.hpp"
 #include "nodes/agent/supervisor.hpp"
 
@@ -36,6 +37,10 @@ class Agent {
     NodeState state = inspect_node(host_.root, log_);
     state.snapshot = host_.as_tests_see(std::move(state.snapshot));
     return state;
+  }
+
+  Reply operator()(const InventoryRequest&) const {
+    return Inventory{collect_inventory(host_.root)};
   }
 
   Reply operator()(const CommandRequest& request) const {

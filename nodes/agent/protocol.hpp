@@ -20,6 +20,12 @@ struct InspectRequest {
 };
 BOOST_DESCRIBE_STRUCT(InspectRequest, (), ())
 
+/// Answered with an Inventory.
+struct InventoryRequest {
+  static constexpr const char* kTag = "inventory";
+};
+BOOST_DESCRIBE_STRUCT(InventoryRequest, (), ())
+
 /// Answered with a CommandEnded.
 struct CommandRequest {
   static constexpr const char* kTag = "command";
@@ -30,13 +36,21 @@ BOOST_DESCRIBE_STRUCT(CommandRequest, (), (argv, timeout_s))
 
 /// A TestSpec is answered with BatchBegan, Alive, TrialFile, TrialEnded and BatchEnded as they
 /// happen, then TestEnded.
-using Request = std::variant<InspectRequest, CommandRequest, TestSpec, BugReportRequest>;
+using Request =
+    std::variant<InspectRequest, InventoryRequest, CommandRequest, TestSpec, BugReportRequest>;
 
 struct Hello {
   static constexpr const char* kTag = "hello";
   std::string version;
 };
 BOOST_DESCRIBE_STRUCT(Hello, (), (version))
+
+struct Inventory {
+  static constexpr const char* kTag = "inventory";
+  Facts facts;
+  LogLines warnings{};  ///< of the boot; the controller adds them from the NodeState
+};
+BOOST_DESCRIBE_STRUCT(Inventory, (), (facts, warnings))
 
 struct CommandEnded {
   static constexpr const char* kTag = "command-ended";
@@ -93,8 +107,8 @@ struct Refusal {
 };
 BOOST_DESCRIBE_STRUCT(Refusal, (), (reason))
 
-using Reply = std::variant<Hello, NodeState, CommandEnded, BatchBegan, Alive, TrialFile, TrialEnded,
-                           BatchEnded, TestEnded, BugReport, Refusal>;
+using Reply = std::variant<Hello, NodeState, Inventory, CommandEnded, BatchBegan, Alive, TrialFile,
+                           TrialEnded, BatchEnded, TestEnded, BugReport, Refusal>;
 
 BOOST_DEFINE_ENUM_CLASS(EventKind, begin, stage, file, trial, end)
 

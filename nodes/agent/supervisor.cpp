@@ -46,7 +46,7 @@ class Supervisor {
     switch (event.event) {
       case EventKind::stage:
         stage_ = event.stage;
-        if (spec_.kind.is_ranked) send_(Alive{});
+        if (spec_.kind.keeps_own_time()) send_(Alive{});
         return;
       case EventKind::file:
         send_(TrialFile{std::move(event.name), std::move(event.text)});

@@ -32,7 +32,7 @@ std::vector<std::size_t> TestSpec::nodes(std::size_t count) const {
 }
 
 std::chrono::seconds TestSpec::longest_silence() const {
-  return timeout_s + std::chrono::seconds(kind.is_ranked ? 30 : 0);
+  return timeout_s + std::chrono::seconds(kind.keeps_own_time() ? 30 : 0);
 }
 
 std::vector<std::string> TestSpec::command() const {

@@ -9,13 +9,12 @@
 #include "base/files.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "collectors/observations.hpp"
 
 namespace krepro {
 
 BOOST_DEFINE_ENUM_CLASS(BufferKind, plain, held, cuda_host_alloc, cuda_host_register, cuda_malloc)
 BOOST_DEFINE_ENUM_CLASS(PressureKind, none, ballast, cuda)
-
-BOOST_DEFINE_ENUM_CLASS(Better, higher, lower)
 
 inline bool needs_cuda(BufferKind kind) { return kind >= BufferKind::cuda_host_alloc; }
 
@@ -50,10 +49,14 @@ struct TestKind {
   bool checks_links = false;  ///< it tests the node's own ports: never wrapped, and may be absent
   std::string unit{};         ///< of its measurement
   Better better = Better::higher;
+  bool is_probe = false;  ///< it runs idle and reports figures, by default only in a comparison
+
+  /// It watches its own trials, and says at each stage that it is alive.
+  bool keeps_own_time() const { return is_ranked || is_probe; }
 };
 BOOST_DESCRIBE_STRUCT(TestKind, (),
                       (id, role, program, libraries, heading, needs, tool, is_ranked, uses_nccl,
-                       checks_links, unit, better))
+                       checks_links, unit, better, is_probe))
 
 /// What one batch of trials tests.
 struct Case {

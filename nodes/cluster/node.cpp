@@ -54,6 +54,11 @@ NodeState Node::inspect() {
   return expect<NodeState>(after(kInspectionLimit));
 }
 
+Inventory Node::take_inventory() {
+  carrier_.send(to_line(InventoryRequest{}));
+  return expect<Inventory>(after(kInspectionLimit));
+}
+
 Finished Node::run_command(const CommandRequest& request) {
   carrier_.send(to_line(request));
   return expect<CommandEnded>(after(request.timeout_s + kGrace)).finished;
@@ -66,7 +71,7 @@ BugReport Node::bug_report(const BugReportRequest& request) {
 
 TestRun Node::run_test(const TestSpec& spec, const fs::path& folder) {
   const int silent_stages =
-      spec.kind.is_ranked ? 1 : 3;  // reg-mr's pass with no word from the agent
+      spec.kind.keeps_own_time() ? 1 : 3;  // reg-mr's pass with no word from the agent
   TestRun run(spec);
   carrier_.send(to_line(spec));
   try {

@@ -20,9 +20,10 @@ class Node {
   explicit Node(const Command& carrier) : carrier_(carrier) {}
   virtual ~Node() = default;
 
-  /// These four throw NodeLost.
+  /// These five throw NodeLost.
   void await_agent(Deadline deadline);
   NodeState inspect();
+  Inventory take_inventory();
   Finished run_command(const CommandRequest& request);
   BugReport bug_report(const BugReportRequest& request);
 

@@ -3,6 +3,7 @@
 
 #include "matrix/plan/candidate.hpp"
 #include "planners/bisect/model/lineage.hpp"
+#include "planners/compare/sought.hpp"
 
 namespace krepro {
 
@@ -42,10 +43,11 @@ struct Search {
   std::string good_config{};
   std::vector<ChangedOption> options{};  ///< likeliest first
   std::vector<EarlierBoot> earlier{};
+  std::optional<SoughtLoss> loss{};  ///< in place of a failing test; each boot is then one trial
 };
 BOOST_DESCRIBE_STRUCT(Search, (),
                       (over, candidates, parents, find_fix, confidence, budget_s, boot_cost_ms,
                        trial_cost_ms, signature, tree, build_command, build_folder, good_config,
-                       options, earlier))
+                       options, earlier, loss))
 
 }  // namespace krepro

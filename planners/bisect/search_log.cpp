@@ -72,6 +72,26 @@ LoggedBoot read_visit(const Plan& plan, const Visit& visit, std::string& signatu
   return boot;
 }
 
+/// A boot's inventory is the same at each look, and so is much of its speed, so it counts once.
+LoggedBoot read_visit(const Plan& plan, Visit visit, const SoughtLoss& loss) {
+  LoggedBoot boot{visit.step.probe.value()};
+  if (!visit.finished(1) && !visit.ended_by_restart) return boot;
+  visit.step.tests = {{plan.test_with(boot.probe.nccl)}};
+  const BootEvidence evidence = read_boot(plan, {boot.probe.target(), boot.probe.nccl}, visit);
+  if (const std::optional<bool> is_shown = loss.is_shown_by(evidence)) {
+    boot.trials = 1, boot.failures = *is_shown ? 1 : 0;
+    return boot;
+  }
+  const std::optional<NodeFault> fault = visit.fault();
+  const bool is_final =
+      fault && (fault->blames_kernel() || fault->detail.starts_with(kBuildFailed));
+  boot.skip_reason = is_final ? SkipReason::unusable : SkipReason::error;
+  boot.why = fault                      ? fault->detail
+             : evidence.spoiled.empty() ? "its test gave no result"
+                                        : evidence.spoiled;
+  return boot;
+}
+
 void count_time(const Search& search, const History& history, SearchLog& log) {
   Seconds booting{}, testing{};
   double boots = 0, trials = 0;
@@ -87,6 +107,10 @@ void count_time(const Search& search, const History& history, SearchLog& log) {
   log.costs.trial = std::max(kLeast, search.trial_cost_ms ? *search.trial_cost_ms
                                      : trials > 0         ? testing / trials
                                                           : log.costs.trial);
+  if (search.loss) {
+    log.costs.trial += log.costs.boot;  // since no boot has a second
+    log.costs.boot = kLeast;
+  }
 }
 
 std::string why_to_stop(const Search& search, const SearchLog& log) {
@@ -112,13 +136,15 @@ SearchLog read_search_log(const Plan& plan, const Search& search, const History&
   log.signature = search.signature;
   std::map<Candidate, int> errors;
   for (const Visit& visit : history.visits()) {
-    const LoggedBoot& boot = log.boots.emplace_back(read_visit(plan, visit, log.signature));
+    const LoggedBoot& boot =
+        log.boots.emplace_back(search.loss ? read_visit(plan, visit, *search.loss)
+                                           : read_visit(plan, visit, log.signature));
     int& in_a_row = errors[boot.probe];
     in_a_row = boot.skip_reason == SkipReason::error && boot.trials == 0 ? in_a_row + 1 : 0;
     if (boot.skip_reason == SkipReason::unusable || in_a_row > 1)
       log.skipped.emplace(boot.probe, boot.why);
     log.last_is_up = visit.boot && !visit.fault() && visit.undo && !visit.abandoned &&
-                     boot.skip_reason == SkipReason::none;
+                     boot.skip_reason == SkipReason::none && (!search.loss || visit.tests.empty());
   }
   count_time(search, history, log);
   log.stopped = why_to_stop(search, log);

@@ -44,6 +44,7 @@ class Searcher : public Planner {
     return survey(history).boots_left;
   }
   std::size_t most_boots() const override { return kMaxSearchBoots; }
+  bool takes_inventory() const override { return search_.loss.has_value(); }
   fs::path build_kernel(const Candidate& probe, const fs::path& log) const override;
 
  private:

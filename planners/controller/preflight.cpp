@@ -30,6 +30,10 @@ void refuse_blockers(const RunPlan& plan, const std::vector<Survey>& surveys) {
             {install_plan.missing,
              "Run apt-get update, or name a driver that it has, with --driver or for "
              "the control --control-driver"});
+      } else if (!install_plan.missing.empty() && plan.comparison()) {
+        blockers.push_back({install_plan.missing,
+                            "Run apt-get update, or name a driver that it has, with --driver or "
+                            "--baseline-driver"});
       } else if (!install_plan.missing.empty() && plan.cure()) {
         blockers.push_back({install_plan.missing,
                             "Run apt-get update, or choose another cure; a cure keeps the driver"});
@@ -92,7 +96,12 @@ void require_to_have_booted(const std::string& release, const std::set<std::stri
 /// Where all work runs in containers the nodes have no NCCL, and no cell could pass.
 std::string offer_nccl(RunPlan& plan, Fleet& fleet) {
   constexpr const char* kUsualNccl = "2.30.7";
-  if (plan.varies_nccl() || plan.search() || !plan.wrap.empty() || !plan.has_nccl_test()) return {};
+  Comparison* asked = plan.comparison();
+  const bool only_baseline = asked != nullptr && asked->nccls[kBaselineSide] == kSystemNccl &&
+                             asked->nccls[kCandidateSide] != kSystemNccl;
+  if ((plan.varies_nccl() && !only_baseline) || plan.search() || !plan.wrap.empty() ||
+      !plan.has_nccl_test())
+    return {};
   std::vector<std::string> load = {"env", "LD_PRELOAD=libnccl.so.2", "true"};
   if (const auto path = plan.environment.find("LD_LIBRARY_PATH"); path != plan.environment.end())
     load.insert(load.begin() + 1, path->first + '=' + path->second);
@@ -103,6 +112,9 @@ std::string offer_nccl(RunPlan& plan, Fleet& fleet) {
   };
   if (std::ranges::none_of(fleet.hosts(), lacks_nccl)) return {};
   plan.nccls = {kUsualNccl};
+  if (asked == nullptr) return kUsualNccl;
+  asked->nccls = {kUsualNccl, only_baseline ? asked->nccls[kCandidateSide] : kUsualNccl};
+  add_once(plan.nccls, asked->nccls[kCandidateSide]);
   return kUsualNccl;
 }
 

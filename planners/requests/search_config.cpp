@@ -4,6 +4,7 @@
 #include "diagnosis/config_diff.hpp"
 #include "matrix/config/config_ssh.hpp"
 #include "matrix/plan/test_table.hpp"
+#include "planners/compare/losses.hpp"
 #include "planners/requests/search_candidates.hpp"
 
 namespace krepro {
@@ -33,6 +34,15 @@ Case choose_test(const RunPlan& plan, const PlanOverrides& overrides, SearchOver
     throw Error("none of these tests can decide a search",
                 "Name reg-mr, allreduce or graph in --tests");
   return {.pressure = std::ranges::max(plan.pressures), .test = *kind};
+}
+
+Case case_that_shows(const SoughtLoss& loss, const Plan& plan) {
+  for (const TestSpec& test : plan.tests()) {
+    if (loss.tested ? std::ranges::count(test.cases, *loss.tested) > 0
+                    : test.cases.front().test_name() == loss.probe)
+      return test.cases.front();
+  }
+  throw Error("no one test showed that regression", "Name another with --signature");
 }
 
 Candidate probe_of(const RunResult& run, const CellSpec& cell) {
@@ -93,11 +103,31 @@ RunPlan plan_node_search(Search search, const std::optional<Config>& config,
   return plan;
 }
 
+SoughtLoss choose_loss(const RunRecord& record, const CompareState& state,
+                       const std::string& text) {
+  const RunPlan& plan = record.header.plan;
+  std::vector<Loss> losses = regressions_of(state);
+  if (losses.empty()) throw Error("that comparison found no regression", "Name a run that did");
+  const std::string gravest = losses.front().name;
+  std::erase_if(losses, [&](const Loss& loss) {
+    return !contains(loss.name, text) && !contains(loss.summary, text);
+  });
+  if (losses.empty())
+    throw Error("none of that run's regressions has the text '" + text + "'",
+                "The gravest is '" + gravest + "'");
+  if (losses.front().gravity == Gravity::death && plan.backend().has_fleet)
+    throw Error("a node died under the candidate, and a search would boot it again and again",
+                "Search in guests, or send the report as it is");
+  SoughtLoss sought = seek(losses.front(), gather_boots(plan, *plan.comparison(), record.history));
+  if (sought.probe == kInventory) sought.probe = state.first_test;
+  return sought;
+}
+
 RunPlan plan_why(Search search, const RunResult& run, const ComparedCell& good,
                  const ComparedCell& bad) {
   RunPlan plan = run.header.plan;
   const Tally* failing = bad.cell.failing_tally();
-  if (failing == nullptr || !plan.backend().has_agents)
+  if ((failing == nullptr && !search.loss) || !plan.backend().has_agents)
     throw Error("no test of krepro's failed in that cell",
                 "Choose a run on nodes or guests, in which one did");
   search.over = SearchOver::why;
@@ -120,7 +150,7 @@ RunPlan plan_why(Search search, const RunResult& run, const ComparedCell& good,
         run.search ? run.search->log.signature : describe_failure(failing->first_failure.value());
     search.earlier = boots_of(run, bad.cell, search.candidates[1]);
   }
-  keep_only(plan, failing->tested);
+  keep_only(plan, search.loss ? case_that_shows(*search.loss, plan) : failing->tested);
   plan.listed_targets.clear();
   plan.night.clear();
   plan.set_ranked_trials(1);

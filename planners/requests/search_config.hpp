@@ -22,4 +22,7 @@ struct ComparedCell {
 RunPlan plan_why(Search search, const RunResult& run, const ComparedCell& good,
                  const ComparedCell& bad);
 
+/// The gravest of a comparison's regressions that has `text`.
+SoughtLoss choose_loss(const RunRecord& record, const CompareState& state, const std::string& text);
+
 }  // namespace krepro

@@ -9,23 +9,19 @@ namespace krepro {
 namespace {
 
 /// Raises the trials of each test that measures, so that one stray trial does not make a boot's
-/// figure. False if there is none.
-bool measure_enough(Plan& plan) {
+/// figure.
+void measure_enough(Plan& plan) {
   constexpr int kEnough = 3;
-  bool measures = false;
   for (const std::string& id : plan.built_in) {
     const TestRow& row = test_row(id);
     if (!row.measures(plan.test_settings[row.table])) continue;
     std::optional<int>& trials = plan.test_settings[row.table].trials;
     trials = std::max(trials.value_or(row.trials), kEnough);
-    measures = true;
   }
   for (CustomTest& test : plan.custom) {
     if (test.measure.empty()) continue;
     test.trials = std::max(test.trials, kEnough);
-    measures = true;
   }
-  return measures;
 }
 
 void check_request(const RunPlan& plan, const PlanOverrides& overrides,
@@ -36,6 +32,8 @@ void check_request(const RunPlan& plan, const PlanOverrides& overrides,
   if (overrides.cmdlines.size() > 1 || overrides.drivers.size() > 1)
     throw Error("the candidate is booted in one way, with one driver",
                 "Give --cmdline and --driver once each");
+  if (std::ranges::all_of(plan.tests(), [](const TestSpec& test) { return test.kind.is_probe; }))
+    throw Error("probes alone cannot fail on the control", "Add reg-mr to the tests");
   if (options.lift_holds && !plan.backend().has_fleet)
     throw Error("guests show nothing about your machines' holds", "Verify it with --nodes");
 }
@@ -81,9 +79,16 @@ RunPlan plan_verification(const std::optional<Config>& config, const PlanOverrid
     plan.listed_targets[kControl] = {control.name, unmitigated,
                                      plan.backend().has_fleet ? its_driver : ""};
   }
-  if (plan.backend().has_fleet && measure_enough(plan)) plan.listed_targets.emplace_back();
+  if (plan.backend().has_fleet) measure_enough(plan);
   plan.boots = 1;
   plan.drivers = {driver};
+  if (plan.backend().has_fleet || options.comparing.baseline) {
+    Comparison asked = add_comparison(plan, kAsConfigured, settings.compare, options.comparing);
+    if (commits_cuda_only_if_needed(plan)) asked.most_pressure = PressureKind::ballast;
+    plan.verification()->comparison = asked;
+  } else if (options.comparing.soak || !options.comparing.accepted.empty()) {
+    throw Error("guests have no kernel of their own to compare with", "Add --baseline IMAGE");
+  }
   return plan;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "matrix/config/config.hpp"
-#include "planners/runs/run_plan.hpp"
+#include "planners/requests/compare_config.hpp"
 
 namespace krepro {
 
@@ -10,6 +9,7 @@ struct VerifyOptions {
   std::optional<double> confidence{};
   bool accept_mitigation = false;
   bool lift_holds = false;
+  CompareOptions comparing{};
 };
 
 /// `overrides` names the one candidate. Of the file's axes only NCCL applies, since the others say

@@ -1,6 +1,7 @@
 #include "planners/runs/run_plan.hpp"
 
 #include "planners/bisect/searcher.hpp"
+#include "planners/compare/comparer.hpp"
 #include "planners/cure/cure_planner.hpp"
 #include "planners/verify/verifier.hpp"
 
@@ -16,7 +17,9 @@ std::unique_ptr<Planner> make_planner(const Plan& plan, const Search& search) {
 std::unique_ptr<Planner> make_planner(const Plan& plan, const Verification& asked) {
   return std::make_unique<Verifier>(plan, asked);
 }
-
+std::unique_ptr<Planner> make_planner(const Plan& plan, const Comparison& asked) {
+  return std::make_unique<Comparer>(plan, asked);
+}
 std::unique_ptr<Planner> make_planner(const Plan& plan, const Cure& cure) {
   return std::make_unique<CurePlanner>(plan, cure);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "planners/bisect/search.hpp"
+#include "planners/compare/comparison.hpp"
 #include "planners/cure/cure.hpp"
 #include "planners/grid/grid_planner.hpp"
 #include "planners/verify/verification.hpp"
@@ -10,7 +11,13 @@
 namespace krepro {
 
 /// Each planner's own data.
-using Goal = std::variant<Grid, Search, Verification, Cure>;
+using Goal = std::variant<Grid, Search, Verification, Cure, Comparison>;
+
+auto* comparison_in(auto& goal) {
+  auto* verification = std::get_if<Verification>(&goal);
+  return verification != nullptr && verification->comparison ? &*verification->comparison
+                                                             : std::get_if<Comparison>(&goal);
+}
 
 struct RunPlan : Plan {
   Goal goal{};
@@ -22,6 +29,10 @@ struct RunPlan : Plan {
   Verification* verification() { return std::get_if<Verification>(&goal); }
   const Cure* cure() const { return std::get_if<Cure>(&goal); }
   Cure* cure() { return std::get_if<Cure>(&goal); }
+
+  /// Its goal, or the one that ends its verification.
+  const Comparison* comparison() const { return comparison_in(goal); }
+  Comparison* comparison() { return comparison_in(goal); }
 
   ClusterJob job(const fs::path& programs) const {
     ClusterJob job = cluster_job(programs);

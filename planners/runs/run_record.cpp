@@ -17,6 +17,10 @@ JournalHeader parse_header(const Json& json) {
       (plan.cure() != nullptr && plan.cure()->live_ports.size() != plan.node_count())) {
     throw std::invalid_argument("its plan is empty");
   }
+  if (const Comparison* asked = plan.comparison();
+      asked != nullptr && (std::ranges::max(asked->targets) >= plan.targets().size() ||
+                           asked->targets[0] == asked->targets[1] || asked->least_boots == 0))
+    throw std::invalid_argument("its comparison has no two sides");
   const auto is_unsound = [](const auto* goal) {
     return goal != nullptr && (goal->confidence <= 0 || goal->confidence >= 1);
   };

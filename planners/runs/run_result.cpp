@@ -23,8 +23,17 @@ void judge_goal(const Verification& asked, const RunRecord& record, RunResult& r
   const VerifyState& state = run.verification.emplace(verifier.assess(record.history));
   static_cast<Plan&>(run.header.plan) = state.tested;
   run.cells = judge_cells(state.tested, verifier.cells_tried(record.history), record.history);
+  run.comparison = state.comparison;
   run.verdict = verifier.verdict_for(state.answer);
   run.finished = state.boots_left == 0;
+}
+
+void judge_goal(const Comparison& asked, const RunRecord& record, RunResult& run) {
+  const Comparer comparer(record.header.plan, asked);
+  const CompareState& state = run.comparison.emplace(comparer.assess(record.history));
+  run.cells = comparer.cells(record.history, state);
+  run.verdict = as_verdict(state.verdict);
+  run.finished = !state.wanted;
 }
 
 void judge_goal(const Cure& cure, const RunRecord& record, RunResult& run) {

@@ -1,7 +1,7 @@
 // What `krepro verify` is to show. It is stored, so its names are the journal's format.
 #pragma once
 
-#include "matrix/plan/plan.hpp"
+#include "planners/compare/comparison.hpp"
 
 namespace krepro {
 
@@ -10,10 +10,14 @@ enum VerifyPart : std::size_t {
   kControl,
   kAsConfigured,  ///< the candidate, as the user boots it
   kUnmitigated,   ///< the candidate, with an edit that only removes mitigations
-  kBaseline,      ///< home, for its speed; listed only if some test measures one
+  kBaseline,      ///< what it must be no worse than; guests may have none
 };
 
-inline bool has_baseline(const Plan& plan) { return plan.listed_targets.size() > kBaseline; }
+/// Committed CUDA memory can wedge a host, so it waits until the ballast has proved too weak.
+inline bool commits_cuda_only_if_needed(const Plan& plan) {
+  return std::ranges::count(plan.pressures, PressureKind::ballast) > 0 &&
+         std::ranges::count(plan.custom, PressureKind::cuda, &CustomTest::pressure) == 0;
+}
 
 struct Verification {
   static constexpr const char* kTag = "verification";
@@ -23,9 +27,11 @@ struct Verification {
   bool accept_mitigation = false;
   bool lift_holds = false;
   std::vector<std::string> machines{};  ///< the nodes' ids, by rank
+  /// With the baseline. A stored run may have a baseline without this, and compares only its speed.
+  std::optional<Comparison> comparison{};
 };
 BOOST_DESCRIBE_STRUCT(Verification, (),
                       (control_is_forced, confidence, least_boots, accept_mitigation, lift_holds,
-                       machines))
+                       machines, comparison))
 
 }  // namespace krepro

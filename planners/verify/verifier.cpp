@@ -4,7 +4,9 @@
 
 #include "base/lists.hpp"
 #include "collectors/boot/cmdline_edit.hpp"
+#include "matrix/plan/test_table.hpp"
 #include "matrix/verdicts/slowdown.hpp"
+#include "planners/compare/losses.hpp"
 #include "planners/verify/candidate_result.hpp"
 
 namespace krepro {
@@ -13,15 +15,22 @@ namespace {
 constexpr std::size_t kGentleBoots = 3;
 constexpr std::size_t kMaxBootsWithNoFailure = 5;
 
-/// Committed CUDA memory can wedge a host, so it waits until the ballast has proved too weak. Its
-/// tests come last, so the others keep their places.
+/// The tests under CUDA pressure come last, so the others keep their places.
 Plan gentler(Plan plan) {
-  if (std::ranges::count(plan.pressures, PressureKind::ballast) > 0 &&
-      std::ranges::count(plan.custom, PressureKind::cuda, &CustomTest::pressure) == 0) {
+  if (commits_cuda_only_if_needed(plan)) {
     std::erase(plan.pressures, PressureKind::cuda);
     std::erase_if(plan.stored_tests,
                   [](const TestSpec& test) { return test.pressure == PressureKind::cuda; });
   }
+  return plan;
+}
+
+/// They come last too.
+Plan without_probes(Plan plan) {
+  for (const TestRow& row : test_table()) {
+    if (row.kind.is_probe) std::erase(plan.built_in, row.kind.id);
+  }
+  std::erase_if(plan.stored_tests, [](const TestSpec& test) { return test.kind.is_probe; });
   return plan;
 }
 
@@ -35,12 +44,12 @@ std::size_t failures_wanted(double confidence) {
 class EvidenceReview {
  public:
   EvidenceReview(const Plan& plan, const Verification& asked, const History& history)
-      : plan_(plan), asked_(asked), history_(history), state_{gentler(plan)} {}
+      : plan_(without_probes(plan)), asked_(asked), history_(history), state_{gentler(plan_)} {}
 
   VerifyState run() {
     choose_pressure();
     state_.boots_needed = failures_wanted(asked_.confidence);
-    if (has_baseline(plan_) && concluded(kBaseline).empty()) {
+    if (times_baseline() && concluded(kBaseline).empty()) {
       go_on(kBaseline);
     } else if (control_reproduces()) {
       examine_candidate();
@@ -49,11 +58,16 @@ class EvidenceReview {
   }
 
  private:
+  bool times_baseline() const {
+    return plan_.listed_targets.size() > kBaseline && !asked_.comparison;
+  }
+
   /// With those that were cut short, whose failures count all the same.
   Visits visits_of(VerifyPart part) const {
     Visits visits;
     for (const Visit& visit : history_.visits()) {
-      if (visit.step.cell == part && (part != kControl || visit.step.visit >= state_.first_strong))
+      if (visit.step.cell == part && !visit.step.tests &&
+          (part != kControl || visit.step.visit >= state_.first_strong))
         visits.push_back(&visit);
     }
     return visits;
@@ -92,7 +106,7 @@ class EvidenceReview {
         state_.usual.boots == 0 ? plan_.backend().has_fleet ||
                                       !trim(plan_.listed_targets.at(kAsConfigured).cmdline).empty()
                                 : !state_.mitigation.empty();
-    state_.next = part;
+    state_.next = BootStep{.cell = part};
     state_.reason = "it is not over";
     state_.boots_left = std::max<std::size_t>(
         1, (part == kBaseline ? 1 : 0) + (is_control_open ? left(state_.control.boots_failed) : 0) +
@@ -188,7 +202,7 @@ class EvidenceReview {
   bool check_speed(CandidateResult& result) {
     if (result.failure || result.doubt || result.boots < state_.boots_needed) return true;
     bool compared = compare_speed(result, control_, "the control");
-    if (has_baseline(plan_) && !result.failure && !result.doubt) {
+    if (times_baseline() && !result.failure && !result.doubt) {
       compared |= compare_speed(result, judge_part(state_.tested, kBaseline, visits_of(kBaseline)),
                                 "the nodes' own kernel");
       if (result.doubt && concluded(kBaseline).size() < std::max(kMinFigures, asked_.least_boots))
@@ -216,7 +230,7 @@ class EvidenceReview {
     conclude(Answer::fixed, "");
   }
 
-  const Plan& plan_;
+  const Plan plan_;
   const Verification& asked_;
   const History& history_;
   VerifyState state_;
@@ -237,24 +251,42 @@ std::size_t boots_to_clear(std::size_t control_boots, std::size_t failed, double
 }
 
 VerifyState Verifier::assess(const History& history) const {
-  return EvidenceReview(plan(), asked_, history).run();
+  VerifyState state = EvidenceReview(plan(), asked_, history).run();
+  const bool has_passed = state.answer == Answer::fixed || state.answer == Answer::masked;
+  if (!asked_.comparison || (!has_passed && !state.next)) return state;
+  const Comparer comparer(plan(), *asked_.comparison);
+  state.boots_left += comparer.boots_left(history);
+  if (!has_passed) return state;
+  const CompareState& compared = state.comparison.emplace(comparer.assess(history));
+  state.next = comparer.next_boot(history);
+  if (compared.verdict == CompareVerdict::no_worse) return state;
+  const bool is_worse = compared.verdict == CompareVerdict::worse;
+  state.answer = is_worse ? Answer::broken : Answer::inconclusive;
+  state.reason = (is_worse     ? "it is worse than the baseline: "
+                  : state.next ? ""
+                               : "beside the baseline, ") +
+                 reason_of(compared);
+  return state;
 }
 
 Planner::Wish Verifier::wish(const History& history, const Visit* up) const {
+  if (up != nullptr && up->step.tests && !up->finished(0))
+    return {.test = up->test_at(up->tests.size())};
   const VerifyState state = assess(history);
   if (up != nullptr) {
-    const Plan running = up->step.visit < state.first_strong ? gentler(plan()) : state.tested;
+    const Plan running = up->step.visit < state.first_strong ? gentler(state.tested) : state.tested;
     if (!up->finished(running.tests().size())) return {.test = up->tests.size()};
   }
-  return state.next ? Wish{.boot = BootStep{.cell = *state.next}} : Wish{};
+  return {.boot = state.next};
 }
 
 std::vector<CellSpec> Verifier::cells_tried(const History& history) const {
   std::vector<CellSpec> cells = plan().cells();
   std::erase_if(cells, [&](const CellSpec& cell) {
     return cell.target != kControl &&
-           std::ranges::count(history.visits(), cell.target,
-                              [](const Visit& visit) { return visit.step.cell; }) == 0;
+           std::ranges::none_of(history.visits(), [&](const Visit& visit) {
+             return visit.step.cell == cell.target && !visit.step.tests;
+           });
   });
   return cells;
 }

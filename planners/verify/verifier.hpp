@@ -5,6 +5,7 @@
 #include "matrix/journal/history.hpp"
 #include "matrix/runner/planner.hpp"
 #include "matrix/verdicts/verdict.hpp"
+#include "planners/compare/comparer.hpp"
 #include "planners/verify/verification.hpp"
 
 namespace krepro {
@@ -21,7 +22,7 @@ struct BootTally {
 BOOST_DESCRIBE_STRUCT(BootTally, (), (boots, boots_failed, trials, trials_failed))
 
 struct VerifyState {
-  Plan tested;               ///< without the stronger pressure, unless the control needed it
+  Plan tested;  ///< without probes, and without the stronger pressure unless the control needed it
   VisitId first_strong = 0;  ///< visits before it ran only the gentler tests
 
   Answer answer = Answer::inconclusive;
@@ -32,7 +33,9 @@ struct VerifyState {
   std::string mitigation{};        ///< the arguments that the user boots with and `bare` has not
   bool speed_is_kept = false;      ///< false too if nothing could be compared
 
-  std::optional<VerifyPart> next{};
+  std::optional<CompareState> comparison{};  ///< once the candidate has passed all else
+
+  std::optional<BootStep> next{};
   std::size_t boots_left = 0;  ///< a guess; zero exactly when it is over
 };
 
@@ -49,7 +52,8 @@ class Verifier : public Planner {
     return assess(history).boots_left;
   }
   std::size_t most_boots() const override {
-    return 2 * (kMaxControlBoots + std::max(kMaxCandidateBoots, asked_.least_boots));
+    return 2 * (kMaxControlBoots + std::max(kMaxCandidateBoots, asked_.least_boots)) +
+           (asked_.comparison ? Comparer(plan(), *asked_.comparison).most_boots() : 0);
   }
 
  private:

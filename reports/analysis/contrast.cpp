@@ -24,6 +24,11 @@ int compare_on(Axis axis, const CellResult& one, const CellResult& other) {
   return strverscmp(value_on(axis, one).c_str(), value_on(axis, other).c_str());
 }
 
+bool is_upgrade(const Contrast& pair) {
+  return pair.axes.size() == 1 && !pair.turns_on(Axis::cmdline) &&
+         compare_on(pair.axes.front(), *pair.good, *pair.bad) < 0;
+}
+
 bool is_better(const Contrast& one, const Contrast& other) {
   const auto key = [](const Contrast& each) {
     return std::tuple(each.axes.empty(), each.axes.size(), each.axes, !each.good_is_older);
@@ -68,6 +73,13 @@ std::string value_on(Axis axis, const CellResult& cell) {
 }
 
 Contrast find_contrast(const RunResult& run) {
+  if (run.comparison && !run.verification) {
+    const CellResult &baseline = run.cells.front(), &candidate = run.cells.back();
+    if (!candidate.is_worse) return {};
+    Contrast pair{&candidate, &baseline, differing_axes(candidate, baseline)};
+    pair.good_is_older = is_upgrade(pair);
+    return pair;
+  }
   if (run.search) return contrast_of_search(run);
   Contrast best;
   for (const CellResult& bad : run.cells) {
@@ -76,8 +88,7 @@ Contrast find_contrast(const RunResult& run) {
     for (const CellResult& good : run.cells) {
       if (good.verdict != Verdict::pass) continue;
       Contrast pair{&bad, &good, differing_axes(bad, good)};
-      pair.good_is_older = pair.axes.size() == 1 && !pair.turns_on(Axis::cmdline) &&
-                           compare_on(pair.axes.front(), good, bad) < 0;
+      pair.good_is_older = is_upgrade(pair);
       if (best.good == nullptr || is_better(pair, best)) best = pair;
     }
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "reports/bundle/figure_plots.hpp"
 #include "reports/bundle/memory_plot.hpp"
 #include "reports/render/cell_report.hpp"
 #include "reports/render/overview.hpp"
@@ -67,7 +68,7 @@ std::string tile_counts(const CellResult& cell) {
 
 /// A row for each kernel, and a column for each choice on the other axes.
 Data grid_of(const RunResult& run) {
-  const bool is_list = run.search || run.verification;
+  const bool is_list = run.search || run.verification || run.comparison;
   const std::size_t width =
       is_list ? 1 : run.cells.size() / std::max<std::size_t>(run.header.plan.kernels.size(), 1);
   const auto tile = [&](const CellResult& cell) {
@@ -163,6 +164,7 @@ std::string render_html(const ReportData& report_data) {
       {"grid", grid_of(run)},
       {"cells", list_of(run.cells, evidence)},
       {"stages", run.search ? list_of(run.search->stages, plot_of_stage) : Data(false)},
+      {"figures", run.comparison ? plots_of(*run.comparison) : Data(false)},
       {"plot", plot_of(report_data)},
       {"details",
        blocks_of(report_data.details() + Document{Heading{"All counts"}, matrix_table(run)} +

@@ -133,7 +133,7 @@ Form launchpad(const PostData& story) {
       {{"Source package", or_gap(source, "dpkg-query -W -f '${source:Package}' " + image)},
        {"Summary", clip(story.title(), 255)},
        {"Further information", Document{Heading{"[ Impact ]"}} + story.summary() + story.errors() +
-                                   Document{Heading{"[ Test RunPlan ]"}} + story.steps() +
+                                   Document{Heading{"[ Test Plan ]"}} + story.steps() +
                                    Document{Heading{"[ Other Info ]"}} + story.platform() +
                                    story.matrix() + story.report_data.differences.describe()},
        {"Tags", is_regression ? gap("regression-update if the bad kernel came from -updates, "

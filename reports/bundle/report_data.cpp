@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "reports/render/cell_report.hpp"
+#include "reports/render/comparison_report.hpp"
 #include "reports/render/overview.hpp"
 #include "reports/render/reproduce.hpp"
 #include "reports/render/search_report.hpp"
@@ -44,10 +45,12 @@ Document ReportData::details() const {
   if (run.search)
     document += Document{Heading{"The search's counts"}} + describe_search(*run.search);
   if (run.verification) document += {Heading{"The verification"}, describe_verification(run)};
+  if (run.comparison) document += Document{Heading{"The comparison"}} + describe_comparison(run);
   if (!differences.shown.empty())
     document +=
         Document{Heading{"Good against bad, likeliest cause first"}} + differences.describe();
   document += Document{Heading{"Reproduce it"}} + steps_to_reproduce(run, subject());
+  if (run.comparison) document += {Heading{"Every figure"}, table_of_figures(*run.comparison)};
   if (!attachments.items.empty()) document += {Heading{"Attachments"}, attachments};
   return document + Document{Heading{"Masking"}, Paragraph{masking}};
 }

@@ -102,6 +102,11 @@ std::string render_preview(const RunPlan& plan, const Preview& preview) {
           : boots_left(plan, History());
   std::size_t seconds = (trials + preview.to_prove.size() + 1) * kSecondsABoot;
   for (const TestSpec& test : plan.tests()) {
+    if (test.kind.is_probe) {
+      seconds += trials *
+                 (kSecondsATrial + parse_integer<std::size_t>(test.option("seconds")).value_or(0));
+      continue;
+    }
     seconds +=
         trials * kSecondsATrial *
         (test.kind.is_ranked ? test.cases.size() * static_cast<std::size_t>(test.trials) : 2);
@@ -109,10 +114,11 @@ std::string render_preview(const RunPlan& plan, const Preview& preview) {
   for (const std::string& driver : plan.drivers)
     seconds += driver.empty() || driver == plan.home_driver ? 0 : kSecondsADriver;
 
-  std::vector<std::string> lines = {fmt::format(
-      "The nodes reboot together: {}, then home to {}. That takes about {} minutes.",
-      (plan.search() || plan.verification() ? "perhaps " : "") + count_of(trials, "trial boot"),
-      preview.home_release, seconds / 60)};
+  std::vector<std::string> lines = {
+      fmt::format("The nodes reboot together: {}, then home to {}. That takes about {} minutes.",
+                  (plan.search() || plan.verification() || plan.comparison() ? "perhaps " : "") +
+                      count_of(trials, "trial boot"),
+                  preview.home_release, seconds / 60)};
   if (plan.cure()) lines = describe_cure(plan, preview, seconds / 60);
   if (!preview.to_prove.empty() && plan.node_count() > 1 && !plan.cure())
     lines.push_back(

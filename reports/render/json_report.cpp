@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/json.hpp"
+#include "reports/render/comparison_json.hpp"
 #include "reports/render/search_report.hpp"
 #include "reports/render/verification_report.hpp"
 
@@ -38,7 +39,7 @@ Json tally_json(const Tally& tally) {
   Json json = {{"test", tested.test},
                {"variant", tested.variant.empty() ? Json() : Json(tested.variant)},
                {"buffer", tested.is_reg_mr() ? Json(tested.buffer) : Json()},
-               {"size", tested.is_own() ? Json() : Json(tested.size.name())},
+               {"size", tested.is_own() || tally.kind.is_probe ? Json() : Json(tested.size.name())},
                {"pressure", tally.tested.pressure},
                {"role", tally.role},
                {"passed", tally.passed},
@@ -186,6 +187,8 @@ std::string render_json(const RunResult& run, const std::optional<fs::path>& fol
                {"verdict", run.verdict},
                {"summary", headline(run).sentence}};
   if (run.search) json.update(search_json(*run.search));
+  if (run.comparison && !run.verification) json.update(comparison_json(run));
+  if (run.comparison && run.verification) json["comparison"] = comparison_json(run);
   if (run.verification) json.update(verification_json(run));
   if (holds && run.cure) json.update(holds_json(*holds));
   if (holds && !run.cure) json["holds"] = holds_json(*holds);
@@ -212,6 +215,13 @@ std::string render_plan_json(const RunPlan& plan, const std::optional<HoldOutcom
     Json names = Json::array();
     std::ranges::transform(plan.search()->candidates, std::back_inserter(names), name_of_probe);
     return document({{"candidates", names}, {"nodes", plan.node_count()}, {"debs", debs}});
+  }
+  if (const Comparison* asked = plan.comparison(); asked != nullptr && !plan.verification()) {
+    return document({{"baseline", asked_json(asked->cell_of(kBaselineSide, plan))},
+                     {"candidate", asked_json(asked->cell_of(kCandidateSide, plan))},
+                     {"boots", asked->least_boots},
+                     {"nodes", plan.node_count()},
+                     {"debs", debs}});
   }
   Json cells = Json::array();
   for (const CellSpec& cell : plan.cells()) {

@@ -7,6 +7,7 @@
 
 #include "matrix/verdicts/node_names.hpp"
 #include "matrix/verdicts/slowdown.hpp"
+#include "reports/render/comparison_report.hpp"
 #include "reports/render/cure_report.hpp"
 #include "reports/render/search_report.hpp"
 #include "reports/render/verification_report.hpp"
@@ -167,6 +168,7 @@ std::string cell_name(const RunResult& run, const CellResult& cell) {
 
 Headline headline(const RunResult& run) {
   if (run.verification) return verification_headline(run);
+  if (run.comparison) return comparison_headline(run);
   if (run.cure) return cure_headline(run);
   if (run.search) return search_headline(*run.search, std::get<Search>(run.header.plan.goal));
   const CellResult* good = first_with(run, Verdict::pass);
@@ -231,7 +233,8 @@ std::vector<std::string> failure_details(const Trial& trial) {
 
 std::string explain_verdict(const CellResult& cell) {
   if (cell.verdict == Verdict::pass) return explain_pass(cell);
-  if (cell.failing_tally() == nullptr || cell.kernel_failure) return cell.reason + '.';
+  if (cell.failing_tally() == nullptr || cell.kernel_failure || cell.is_worse)
+    return cell.reason + '.';
   const std::string bound =
       cell.boots_counted < 2
           ? ""

@@ -4,6 +4,8 @@
 
 #include <iostream>
 
+#include "base/lists.hpp"
+#include "planners/compare/boot_evidence.hpp"
 #include "planners/runs/run_plan.hpp"
 #include "reports/render/search_report.hpp"
 
@@ -19,6 +21,20 @@ std::string name_of_cell(const RunPlan& plan, std::size_t cell) {
   const std::string name(
       trim((kernel.empty() ? "the nodes' own kernel" : kernel) + ' ' + target.cmdline));
   return printable(target.driver.empty() ? name : name + ", driver " + target.driver);
+}
+
+/// Of a comparison's boot.
+std::string purpose_of(const RunPlan& plan, const BootStep& boot) {
+  if (!boot.tests || plan.comparison() == nullptr) return "";
+  const Comparison& asked = *plan.comparison();
+  std::string side =
+      boot.cell == asked.targets[kBaselineSide] ? ", the baseline" : ", the candidate";
+  if (boot.tests->size() == tests_of(kBaselineSide, plan, asked).size()) return side;
+  const std::vector<TestSpec> tests = plan.tests();
+  std::vector<std::string> names = {kInventory};
+  for (const std::size_t test : *boot.tests)
+    add_once(names, tests.at(test).cases.front().test_name());
+  return printable(fmt::format("{}, for {}", side, fmt::join(names, ", ")));
 }
 
 class Progress {
@@ -67,7 +83,8 @@ void Progress::operator()(const History& history, const Entry& entry) {
   if (const auto* intent = std::get_if<Intent>(&entry)) {
     if (const auto* boot = std::get_if<BootStep>(&intent->step)) {
       began_[boot->visit] = Clock::now();
-      std::cerr << "  starting " << name_of_cell(plan_, boot->cell) << '\n';
+      std::cerr << "  starting " << name_of_cell(plan_, boot->cell) << purpose_of(plan_, *boot)
+                << '\n';
     }
   }
   std::optional<VisitId> ended;

@@ -60,7 +60,7 @@ std::string reproducer_line(const RunPlan& plan, const CellSpec& cell, const Cas
   for (auto& [name, value] : test.options) {
     if (name == "buffer")
       value = tested.buffer == BufferKind::plain ? "plain" : "plain," + name_of(tested.buffer);
-    if (name == "size") value = tested.size.name();
+    if (name == "size" && tested.is_reg_mr()) value = tested.size.name();
   }
   std::string line = test.kind.uses_nccl ? nccl_assignments(test.environment) : "";
   line += "./" + shell_line(test.command());
@@ -85,6 +85,16 @@ std::vector<const Tally*> failures_by_test(const CellResult& cell) {
 
 Document steps_to_reproduce(const RunResult& run, const CellResult& cell) {
   std::vector<const Tally*> tallies = failures_by_test(cell);
+  if (cell.is_worse) {
+    const auto is_worst = [&](const Tally& tally) { return tally.tested == cell.worse_case; };
+    const auto worst = std::ranges::find_if(cell.tallies, is_worst);
+    Document steps = {Paragraph{
+        fmt::format("Boot {}, and then {}, and stop other workloads. On each, look for this: {}.",
+                    cell_name(run, run.cells.front()), cell_name(run, cell), cell.reason)}};
+    return worst == cell.tallies.end()
+               ? steps
+               : steps + steps_to_repeat(run.header.plan, cell.asked, *worst);
+  }
   if (tallies.empty()) {
     const auto weight = [](const Tally& tally) {
       return std::pair(tally.role, tally.tested.pressure);

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "planners/compare/losses.hpp"
 #include "reports/render/overview.hpp"
 
 namespace krepro {
@@ -130,7 +131,7 @@ std::string workaround(const RunResult& run, const Contrast& contrast) {
 
 std::string symptom_of(const CellResult& bad) {
   const Tally* failing = bad.failing_tally();
-  if (bad.kernel_failure || failing == nullptr) return bad.reason;
+  if (bad.kernel_failure || failing == nullptr || bad.is_worse) return bad.reason;
   const std::string place = failing->tested.is_reg_mr() ? "" : " in " + failing->tested.test_name();
   return describe_failure(failing->first_failure.value()) + place +
          (failing->tested.pressure == PressureKind::none ? "" : " with memory full");
@@ -139,6 +140,17 @@ std::string symptom_of(const CellResult& bad) {
 List summarize(const RunResult& run, const Contrast& contrast) {
   if (contrast.bad == nullptr) return {};
   List list{{{"Symptom", symptom_of(*contrast.bad) + '.' + trigger_of(*contrast.bad)}}};
+  if (contrast.bad->is_worse) {
+    const Loss worst = regressions_of(run.comparison.value()).front();
+    for (const auto& [cell, side] :
+         {std::pair{contrast.good, kBaselineSide}, {contrast.bad, kCandidateSide}})
+      list.items.push_back({side == kBaselineSide ? "Good" : "Bad",
+                            fmt::format("{}: {}.", cell_name(run, *cell), worst.sides[side])});
+    list.items.push_back({"Held constant", sentence(held_constant(run, contrast)) +
+                                               " The two were booted in turn."});
+    list.items.push_back({"Workaround", "Use " + cell_name(run, *contrast.good) + '.'});
+    return list;
+  }
   if (run.search) list.items.push_back({"Bisected", headline(run).sentence});
   if (contrast.good != nullptr) {
     list.items.push_back(

@@ -5,6 +5,7 @@
 #include <array>
 #include <boost/algorithm/string/case_conv.hpp>
 
+#include "reports/render/comparison_report.hpp"
 #include "reports/render/search_report.hpp"
 #include "reports/render/verification_report.hpp"
 
@@ -63,10 +64,15 @@ std::string render_terminal(const RunResult& run, bool colour) {
                        paint(top.word, found ? Verdict::fail : Verdict::inconclusive, colour),
                        printable(top.sentence), to_plain_text(describe_search(*run.search)));
   }
+  if (run.comparison && !run.verification) {
+    return fmt::format("{}  {}\n\n{}", paint(top.word, run.verdict, colour),
+                       printable(top.sentence), to_plain_text(describe_comparison(run)));
+  }
   std::string text = fmt::format("{}  {}\n\n{}\n", paint(top.word, run.verdict, colour),
                                  printable(top.sentence), render_table(run, colour));
   if (run.verification) {
     const std::string comment = verification_comment(run);
+    if (run.comparison) text += to_plain_text(describe_comparison(run)) + '\n';
     return text + (comment.empty() ? to_plain_text({describe_verification(run)})
                                    : "For the vendor's bug, if you wish:\n\n" + comment + '\n');
   }
@@ -99,6 +105,7 @@ std::string render_debs(const std::vector<PlannedKernel>& kernels) {
 std::string render_plan(const RunPlan& plan) {
   if (plan.search()) return render_search_plan(plan) + render_debs(plan.kernels);
   if (plan.verification()) return render_verification_plan(plan) + render_debs(plan.kernels);
+  if (plan.comparison()) return render_comparison_plan(plan) + render_debs(plan.kernels);
   const std::vector<CellSpec> cells = plan.cells();
   std::string text = plan.backend().is_this_machine
                          ? "On this machine as it is, with no reboot and no change:\n"

@@ -5,6 +5,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include "base/lists.hpp"
+#include "reports/render/comparison_report.hpp"
 #include "reports/render/sharing.hpp"
 
 namespace krepro {
@@ -88,10 +89,11 @@ List describe_verification(const RunResult& run) {
                            "at most {:.3g}% of the time. A rarer fault could still get through.",
                            count_of(state.boots_needed, "boot"), 100 * (1 - asked.confidence)));
   const std::size_t own = run.header.plan.custom.size();
-  add("Health",
-      fmt::format("It came up each time, and logged no Oops or Xid{}. {}",
-                  own == 0 ? "" : "; it passed " + count_of(own, "workload test"),
-                  state.speed_is_kept ? "It kept its speed." : "Its speed was not compared."));
+  add("Health", fmt::format("It came up each time, and logged no Oops or Xid{}. {}",
+                            own == 0 ? "" : "; it passed " + count_of(own, "workload test"),
+                            state.comparison      ? comparison_headline(run).sentence
+                            : state.speed_is_kept ? "It kept its speed."
+                                                  : "Its speed was not compared."));
   return list;
 }
 
@@ -120,13 +122,17 @@ std::string render_verification_plan(const RunPlan& plan) {
       fmt::format("Verifying {} on {}:", with_driver(plan.listed_targets.at(kAsConfigured)),
                   plan.backend().has_fleet ? fmt::format("{}", fmt::join(plan.ssh.nodes, ", "))
                                            : count_of(plan.node_count(), "guest"))};
-  if (has_baseline(plan)) lines.emplace_back("  their own kernel, for its speed");
   lines.push_back(fmt::format("  the control, until it has failed: {}, {}",
                               with_driver(plan.listed_targets.at(kControl)), say_control(asked)));
   lines.push_back(fmt::format("  the candidate {}, and then with any mitigation removed",
                               plan.listed_targets.at(kAsConfigured).cmdline.empty()
                                   ? "as is"
                                   : "with " + plan.listed_targets.at(kAsConfigured).cmdline));
+  if (asked.comparison) {
+    const std::string baseline = with_driver(plan.listed_targets.at(kBaseline));
+    lines.push_back(fmt::format("  if it passes, the candidate and {} in turn, to compare them",
+                                baseline.empty() ? "their own kernel" : baseline));
+  }
   for (const TestSpec& test : plan.tests())
     add_once(lines, "  runs: " + std::string(trim(test.wrap + ' ' + shell_line(test.command()))));
   if (asked.lift_holds) lines.emplace_back("If it is cleared, its holds are then lifted.");

@@ -47,6 +47,11 @@ class JsonObject {
   JsonObject& number(const char* key, std::optional<std::int64_t> value) {
     return raw(key, value ? std::to_string(*value) : "null");
   }
+  JsonObject& real(const char* key, std::optional<double> value) {
+    std::array<char, 32> digits{};
+    if (value) std::to_chars(digits.begin(), digits.end(), *value);
+    return raw(key, value ? digits.data() : "null");
+  }
   JsonObject& flag(const char* key, bool value) { return raw(key, value ? "true" : "false"); }
   JsonObject& text(const char* key, std::string_view value) { return raw(key, to_json(value)); }
   JsonObject& list(const char* key, const auto& items) {
@@ -108,6 +113,22 @@ inline std::string to_json(const NcclUse& use) {
       .str();
 }
 
+inline std::string to_json(const Figure& figure) {
+  return JsonObject()
+      .text("name", figure.name)
+      .text("unit", figure.unit)
+      .text("better", figure.better == Better::higher ? "higher" : "lower")
+      .real("value", figure.value)
+      .number("bytes", figure.bytes)
+      .real("second", figure.second)
+      .real("least_change", figure.least_change)
+      .str();
+}
+
+inline std::string to_json(const Fact& fact) {
+  return JsonObject().text("name", fact.name).real("amount", fact.amount).str();
+}
+
 inline std::string to_json(const Trial& trial) {
   JsonObject json;
   json.text("outcome", name(trial.outcome)).text("stage", trial.stage).text("call", trial.call);
@@ -119,11 +140,9 @@ inline std::string to_json(const Trial& trial) {
   if (trial.cause_rank) json.number("cause_rank", trial.cause_rank);
   if (!trial.other_ranks.empty()) json.list("other_ranks", trial.other_ranks);
   if (trial.nccl) json.raw("nccl", to_json(*trial.nccl));
-  if (trial.measured) {
-    std::array<char, 32> digits{};
-    std::to_chars(digits.begin(), digits.end(), *trial.measured);
-    json.raw("measured", digits.data());
-  }
+  if (trial.measured) json.real("measured", trial.measured);
+  if (!trial.figures.empty()) json.list("figures", trial.figures);
+  if (!trial.facts.empty()) json.list("facts", trial.facts);
   return json.str();
 }
 

@@ -112,8 +112,24 @@ class Report {
     text << "pass  " << counts;
     if (last.nccl) text << "; NCCL " << last.nccl->version << " over " << last.nccl->transport;
     if (last.measured) text << "; " << *last.measured << ' ' << unit_;
+    if (!last.figures.empty() || !last.facts.empty()) return text.str() + list_observations(last);
     if (!last.pressure) return text.str() + " (no pressure, so this clears no kernel)";
     return text.str() + "; pressure reached " + name(last.pressure->reached);
+  }
+
+  static std::string list_observations(const Trial& trial) {
+    std::ostringstream text;
+    for (const Fact& fact : trial.facts) {
+      text << "\n  " << fact.name;
+      if (fact.amount) text << ": " << *fact.amount;
+    }
+    for (const Figure& figure : trial.figures) {
+      text << "\n  " << figure.name;
+      if (figure.bytes) text << ", " << *figure.bytes << " bytes";
+      if (figure.second) text << ", at " << *figure.second << " s";
+      text << ": " << figure.value << ' ' << figure.unit;
+    }
+    return text.str();
   }
 
   static std::string blame(const Trial& trial) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../memory/pressure.hpp"
+#include "observations.hpp"
 
 namespace repro {
 
@@ -46,9 +47,14 @@ struct Trial {
   std::optional<double> measured{};
   std::optional<NcclUse> nccl{};
 
+  // Of a probe.
+  std::vector<Figure> figures{};
+  std::vector<Fact> facts{};
+
   static void members(auto& self, auto& visit) {
     visit(self.outcome, self.stage, self.call, self.error_number, self.error, self.detail,
-          self.latency, self.pressure, self.before, self.after, self.measured, self.nccl);
+          self.latency, self.pressure, self.before, self.after, self.measured, self.nccl,
+          self.figures, self.facts);
   }
 
   /// Says that it shows nothing, and why.

@@ -3,6 +3,8 @@
 // to the margins that owners have found to work. None of them is proven safe.
 #pragma once
 
+#include <algorithm>
+
 #include "../gpu/cuda.hpp"
 #include "../system/counters.hpp"
 

@@ -117,6 +117,12 @@ class Communicator {
     if (sent && sent_before_) context_.trial().nccl->rdma_bytes = *sent - *sent_before_;
   }
 
+  void sum_and_check(const Arrays& arrays) {
+    refill(arrays);
+    all_reduce(arrays);
+    verify(arrays);
+  }
+
   void destroy() {
     const std::string tested = context_.trial().stage;
     context_.enter("destroy");

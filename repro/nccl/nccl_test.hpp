@@ -17,6 +17,9 @@ inline std::size_t parse_float_bytes(std::string_view text) {
 
 class NcclTest {
  public:
+  NcclTest() = default;
+  explicit NcclTest(const CommonOptions& usual) : options_{usual} {}
+
   void parse(int argc, char** argv, const char* purpose, std::vector<Option> own) {
     static constexpr std::array<std::string_view, 2> kTransports = {"rdma", "sockets"};
     own.insert(

@@ -10,8 +10,8 @@ namespace repro {
 
 struct RankedOptions {
   CommonOptions common{.trials = 5};
-  Place place;
-  std::string logs;  ///< the folder for each trial's output
+  Place place{};
+  std::string logs{};  ///< the folder for each trial's output
 
   /// Takes torchrun's variables first, so that an option overrides them.
   void parse(int argc, char** argv, const char* purpose, std::vector<Option> own, int fewest = 2) {

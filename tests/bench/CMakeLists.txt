@@ -6,3 +6,7 @@ target_link_libraries(bench-bisect PRIVATE bisect_model)
 
 add_executable(bench-nights nights.cpp)
 target_link_libraries(bench-nights PRIVATE nightly)
+
+add_executable(bench-compare compare.cpp)
+target_include_directories(bench-compare PRIVATE ${PROJECT_BINARY_DIR}/include/tests) # the simulation
+target_link_libraries(bench-compare PRIVATE planners)

@@ -26,6 +26,12 @@ std::string kho_fixed_kernel() {
       {lab / "build-kernel", "--patch", lab / "patches/kho-keep-scratch.patch", "kho-fixed"});
 }
 
+std::string patched_kernel(const std::string& patch, const std::string& name) {
+  const fs::path lab = KREPRO_SOURCE_DIR "/lab";
+  return path_printed_by({lab / "build-kernel", "--patch", lab / "patches" / patch, name,
+                          "CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT=n"});
+}
+
 std::string stock_kernel_package() {
   return path_printed_by({KREPRO_SOURCE_DIR "/tests/e2e/fetch-stock-kernel"});
 }

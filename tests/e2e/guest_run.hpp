@@ -11,6 +11,8 @@ namespace krepro {
 std::string kho_on_kernel();
 std::string kho_off_kernel();
 std::string kho_fixed_kernel();
+/// With KHO off, and that file of lab/patches.
+std::string patched_kernel(const std::string& patch, const std::string& name);
 std::string stock_kernel_package();
 std::string nccl_release(const std::string& version);
 

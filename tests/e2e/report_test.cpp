@@ -1,6 +1,7 @@
 // Reports of real runs: the differences, the vendor's script, and the page in a real browser.
 #include <boost/algorithm/hex.hpp>
 
+#include "tests/e2e/browser.hpp"
 #include "tests/e2e/guest_run.hpp"
 
 namespace krepro {
@@ -10,22 +11,6 @@ std::string bug_report_script(const std::string& then) {
   return "printf '#!/bin/sh\\n{ uname -r; grep pgmigrate_fail /proc/vmstat; ip a; } | gzip "
          ">nvidia-bug-report.log.gz\\n" +
          then + "' >/bin/nvidia-bug-report.sh && chmod +x /bin/nvidia-bug-report.sh";
-}
-
-Json as_seen_in(const fs::path& browser, const TempDir& folder, bool dark) {
-  // No name resolves, so that the browser itself reaches for nothing.
-  const Finished shown = run_command(
-      {{browser, "--headless", "--no-sandbox", "--allow-file-access-from-files",
-        "--virtual-time-budget=5000", "--disable-background-networking", "--no-proxy-server",
-        "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=" + (folder / "profile").string(),
-        dark ? "--blink-settings=preferredColorScheme=0"
-             : "--blink-settings=preferredColorScheme=1",
-        "--dump-dom", "file://" + (folder / "probe.html").string()}},
-      5min);
-  for (const std::string_view line : split_lines(shown.output)) {
-    if (line.starts_with("{\"open")) return parse_json(line);
-  }
-  throw std::runtime_error(shown.describe());
 }
 
 TEST(Report, PutsTheKhoDefaultFirstKeepsTheVendorsLogApartAndReadsOnAPhone) {
@@ -50,19 +35,15 @@ TEST(Report, PutsTheKhoDefaultFirstKeepsTheVendorsLogApartAndReadsOnAPhone) {
       {{"g++", "-std=c++20", "-fsyntax-only", "-xc++", stem + "-posts/reg_mr.cpp.txt"}}, 10min);
   EXPECT_TRUE(built.succeeded()) << built.describe();
 
-  const auto browser =
-      find_program("chromium") ? find_program("chromium") : find_program("google-chrome");
-  if (!browser) GTEST_SKIP() << "there is no Chromium to show the page";
-  fs::copy(stem + ".html", out / "report.html");
-  fs::copy(KREPRO_SOURCE_DIR "/tests/e2e/page_probe.html", out / "probe.html");
+  if (!find_browser()) GTEST_SKIP() << "there is no Chromium to show the page";
   Json expected =
       parse_json(R"json({"openAtFirst": [], "tiles": ["fail", "pass"], "openAfterClick": [""],
-      "overflows": false, "background": "rgb(255, 255, 255)", "lines": 4, "failuresShown": true, "fetched": 0})json");
+      "overflows": false, "background": "rgb(255, 255, 255)", "lines": 4, "failuresShown": true, "plotsOfBothSides": 0, "fetched": 0})json");
   expected["openAfterClick"][0] =
       "fail: " + run.cell(0).json.at("observed").at("release").get<std::string>();
-  EXPECT_EQ(as_seen_in(*browser, out, false), expected);
+  EXPECT_EQ(as_seen_in_browser(stem + ".html", false), expected);
   expected["background"] = "rgb(18, 22, 27)";
-  EXPECT_EQ(as_seen_in(*browser, out, true), expected);
+  EXPECT_EQ(as_seen_in_browser(stem + ".html", true), expected);
 }
 
 TEST(Report, AVendorScriptThatHangsIsStoppedAndWhatItWroteIsKept) {

@@ -4,6 +4,9 @@
 
 #include "nightly/agenda.hpp"
 #include "nightly/news.hpp"
+#include "nightly/night_history.hpp"
+#include "nightly/results.hpp"
+#include "tests/planners/compare/compared_runs.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {
@@ -62,30 +65,58 @@ TEST(NightlySpeed, AnAcceptedNightIsTheNewBaseline) {
   EXPECT_EQ(nights_at({8}, Better::higher, nights).back().grade(), Grade::inconclusive);
 }
 
-TEST(NightlySpeed, ANewDriverOrNcclIsComparedWithTheNodesOwn) {
-  const auto grade_of = [](JobKind kind, const std::string& name, double value) {
-    Nights nights(1);
-    nights[0].jobs = {{.results = {pass_at("7.0.0-1", 99)}},
-                      {.kind = JobKind::baseline, .results = {pass_at("own kernel, NCCL 1", 24)}},
-                      {.kind = kind, .version = "2", .results = {pass_at(name, value)}}};
-    doubt_slower_results(nights[0].jobs[2], nights);
-    return nights[0].jobs[2].results[0].grade;
+TEST(NightlySpeed, ANewDriverOrNcclIsComparedWithWhatTheNodesRun) {
+  const Config config{
+      "m.toml",
+      "nodes = ['a', 'b']\n[matrix]\nkernel = '7.0.1'\ncmdline = 'x'\nnccl = ['2.30.7', '2.28.9']"};
+  const auto sides_of = [&](JobKind kind, const std::string& version) {
+    const RunPlan plan = plans_for({kind, version}, config, {}).at(0);
+    std::string text;
+    for (const Side side : {kBaselineSide, kCandidateSide}) {
+      const CellSpec cell = plan.comparison()->cell_of(side, plan);
+      text += row_name(cell, cell.nccl) + ';';
+    }
+    return text;
   };
-  for (const auto& [kind, name] : {std::pair(JobKind::driver, "own kernel, driver 2, NCCL 1"),
-                                   std::pair(JobKind::nccl, "own kernel, NCCL 2")}) {
-    EXPECT_EQ(grade_of(kind, name, 12), Grade::inconclusive) << name;
-    EXPECT_EQ(grade_of(kind, name, 23), Grade::pass) << name;
-  }
+  EXPECT_EQ(sides_of(JobKind::driver, "580.2.1"),
+            "own kernel, NCCL 2.30.7;own kernel, driver 580.2.1, NCCL 2.30.7;");
+  EXPECT_EQ(sides_of(JobKind::nccl, "2.31.2"), "own kernel, NCCL 2.30.7;own kernel, NCCL 2.31.2;");
 }
 
-TEST(NightlySpeed, AMatrixWithoutTheNodesAsTheyAreGetsThatRunBeforeANewDriver) {
-  const Config config{"m.toml", "nodes = 'a'\nmatrix.cmdline = 'x'"};
-  const Settings settings = read_settings(config, {});
-  const auto jobs = plan_agenda(settings, {"6.17.0-1", "580.1.1", {}, {"580.2.1"}}, {});
-  ASSERT_THAT(jobs, SizeIs(3));
-  EXPECT_EQ(jobs[1].kind, JobKind::baseline);
-  EXPECT_FALSE(plans_for(jobs[1], config, {}).at(0).reboots());
-  EXPECT_THAT(plan_agenda(settings, {"6.17.0-1", "580.1.1"}, {}), SizeIs(1));
+TEST(NightlySpeed, AReleaseMustPassAndBeNoWorseAndTheHistoryPlotsItsFigures) {
+  const auto night_with = [](const SceneSpoiler& spoil) {
+    Night night{.jobs = {{.kind = JobKind::driver, .version = "2", .run = "1"}}};
+    take_results(night.jobs[0], play_probed(comparison_plan(), spoil));
+    return night;
+  };
+  const auto grade_of = [](const Night& night) { return night.jobs[0].results.at(0).grade; };
+  EXPECT_EQ(grade_of(night_with(on_new([](ProbedScene&) {}))), Grade::pass);
+  EXPECT_EQ(grade_of(night_with([](const BootTarget&, std::size_t, ProbedScene& scene) {
+              scene.set(BufferKind::held, {Scene::enomem()});
+            })),
+            Grade::fail)
+      << "though it is no worse";
+  const Night slow = night_with(on_new([](ProbedScene& scene) { scene.slow_the_sweep(2); }));
+  EXPECT_EQ(grade_of(slow), Grade::fail);
+  EXPECT_THAT(render_history_page({slow}), AllOf(HasSubstr("sweep: latency at 8 bytes, us"),
+                                                 HasSubstr("new: 4.04 us, against 2.02")));
+}
+
+TEST(NightlySpeed, AProbesFiguresArePlottedButOneBootDoesNotJudgeThem) {
+  RunPlan plan = comparison_plan();
+  plan.goal = Grid();
+  plan.listed_targets = {{"new", ""}};
+  Nights nights;
+  for (const double times : {1, 1, 1, 3}) {
+    nights.push_back({.state = NightState::tested, .jobs = {{.run = "1"}}});
+    take_results(
+        nights.back().jobs[0],
+        play_probed(plan, on_new([&](ProbedScene& scene) { scene.slow_the_sweep(times); })));
+    doubt_slower_results(nights.back().jobs[0], nights);
+  }
+  EXPECT_EQ(nights.back().grade(), Grade::pass);
+  EXPECT_THAT(render_history_page(nights),
+              HasSubstr("new: sweep: latency at 8 bytes. Latest: 6 us"));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <thread>
 
 #include "nodes/cluster/architecture.hpp"
@@ -171,6 +172,10 @@ std::string Pair::matrix(const std::string& axes, const std::string& ssh) const 
       "nodes = {}\ntests = 'reg-mr'\n[reg-mr]\ntrials = 1\n[pressure]\nkinds = "
       "'ballast'\n[matrix]\n{}\n[ssh]\nconfig = 'ssh_config'\n{}\n",
       count_ == 1 ? "'spark1'" : "['spark1', 'spark2']", axes, ssh);
+}
+
+std::string Pair::quick_verification() const {
+  return boost::replace_first_copy(matrix(""), "'reg-mr'", "['reg-mr', 'devices']") + kFewBoots;
 }
 
 Command Pair::krepro(std::vector<std::string> arguments) const {

@@ -6,6 +6,9 @@
 
 namespace krepro {
 
+/// The fewest that can verify a kernel.
+constexpr const char* kFewBoots = "[verify]\nconfidence_percent = 50\n[compare]\nboots = 2\n";
+
 enum class PairKind { plain, stock, arm64 };
 
 class Pair {
@@ -39,6 +42,8 @@ class Pair {
 
   /// A matrix with one trial of reg-mr, and these further lines under [matrix] and [ssh].
   std::string matrix(const std::string& axes, const std::string& ssh = "") const;
+  /// A matrix file, for tests of what follows a verification.
+  std::string quick_verification() const;
   Command krepro(std::vector<std::string> arguments) const;
   Command run(const std::string& matrix) const;
 

@@ -180,10 +180,9 @@ TEST(PairSchedules, NineLifts) {
   FaultyPair pair(4);
   pair.run_whole(pair.krepro_by_ssh({"hold", "spark1", "spark2", "--yes"}));
   pair.publish_fixed_kernel();
-  pair.run_whole(pair.krepro(
-      {"verify", pair.fixed,
-       pair.home().write("m.toml", pair.matrix("") + "[verify]\nconfidence_percent = 50\n"),
-       "--control", pair.bad, "--driver", "580.178.04", "--yes"}));
+  pair.run_whole(
+      pair.krepro({"verify", pair.fixed, pair.home().write("m.toml", pair.quick_verification()),
+                   "--control", pair.bad, "--driver", "580.178.04", "--yes"}));
   const Command lift = pair.krepro({"verify", "--from", "latest", "--lift-holds", "--yes"});
   const Command undo = pair.krepro({"hold", "--undo", "--yes"});
   const PairState held = pair.state();

@@ -8,9 +8,6 @@
 namespace krepro {
 namespace {
 
-/// One boot of each kind, where the default would take three.
-constexpr const char* kFewBoots = "[verify]\nconfidence_percent = 50\n";
-
 Finished on_nodes(const Pair& pair, std::vector<std::string> words) {
   return run_command(pair.krepro_by_ssh(std::move(words)), 20min);
 }
@@ -25,7 +22,7 @@ void hold_and_reboot(const Pair& pair) {
 void verify_and_lift(const Pair& pair, const std::string& owners_pin) {
   pair.publish_fixed_kernel();
   const Finished lifted = run_command(
-      pair.krepro({"verify", pair.fixed, pair.home().write("m.toml", pair.matrix("") + kFewBoots),
+      pair.krepro({"verify", pair.fixed, pair.home().write("m.toml", pair.quick_verification()),
                    "--control", pair.bad, "--driver", "580.178.04", "--lift-holds", "--yes"}),
       1h);
   ASSERT_THAT(lifted.output, AllOf(HasSubstr("FIXED"), HasSubstr("The holds are lifted")))
@@ -77,7 +74,7 @@ TEST(PairUpgrades, HoldsAreLiftedOnlyForWhatWasVerifiedAndOnAllNodesOrNone) {
   pair.publish_fixed_kernel();
   pair.note_as_found();
   const Finished verified = run_command(
-      pair.krepro({"verify", pair.fixed, pair.home().write("m.toml", pair.matrix("") + kFewBoots),
+      pair.krepro({"verify", pair.fixed, pair.home().write("m.toml", pair.quick_verification()),
                    "--control", pair.bad, "--driver", "580.178.04", "--yes", "--json"}),
       1h);
   ASSERT_EQ(parse_json(verified.output).value("verdict", ""), "fixed")
@@ -129,7 +126,7 @@ TEST(PairUpgrades, AMaskedKernelsHoldsAreLiftedOnlyWhileItsMitigationIsAcceptedA
       on_nodes(pair, {"verify", pair.bad, "--nodes", "spark1", "--lift-holds", "--yes"}).errors,
       HasSubstr("Verify it with --driver 580.178.04"));
   const Finished verified = run_command(
-      pair.krepro({"verify", pair.bad, pair.home().write("m.toml", pair.matrix("") + kFewBoots),
+      pair.krepro({"verify", pair.bad, pair.home().write("m.toml", pair.quick_verification()),
                    "--driver", "580.178.04", "--lift-holds", "--yes"}),
       1h);
   EXPECT_EQ(exit_code(verified), 1) << verified.errors;
@@ -218,11 +215,9 @@ class NightlyNode {
 
 TEST(PairUpgrades, NightsOnTheTimerVerifyAKernelThatArrivesThoughTheControllerIsANode) {
   Pair pair(2);
-  NightlyNode node(
-      pair,
-      fmt::format(
-          "nodes = ['local', 'spark2']\ncontrol = '{}'\ntests = 'reg-mr'\n[reg-mr]\ntrials = 1\n{}",
-          pair.bad, kFewBoots));
+  NightlyNode node(pair, fmt::format("nodes = ['local', 'spark2']\ncontrol = '{}'\ntests = "
+                                     "['reg-mr', 'devices']\n[reg-mr]\ntrials = 1\n{}",
+                                     pair.bad, kFewBoots));
   const Json first = node.next_night();
   EXPECT_EQ(first.at("verdict"), "pass");
   EXPECT_THAT(node.told(),

@@ -1,4 +1,4 @@
-// The limits that docs/architecture.md states.
+// The limits that docs/developing/architecture.md states.
 #include <set>
 
 #include "tests/support/support.hpp"

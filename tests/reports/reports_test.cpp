@@ -121,7 +121,7 @@ TEST(Posts, FillEachBoxInOrderAndLeaveWhatWasNotTestedToTheUser) {
               AllOf(HasSubstr("Title =====\n[Issue]: 7.0.0: ibv_reg_mr_iova2 fails"),
                     HasSubstr("NCCL Version =====\n[FILL IN")));
   EXPECT_THAT(post(report_data, "launchpad.txt"),
-              AllOf(HasSubstr("[ Test RunPlan ]"), Not(HasSubstr("```")), Not(HasSubstr("**"))));
+              AllOf(HasSubstr("[ Test Plan ]"), Not(HasSubstr("```")), Not(HasSubstr("**"))));
   const RunResult passed = judge(small_plan(), {Scene(small_plan())});
   EXPECT_THAT(write_posts(report_data_of(passed)), IsEmpty());
 }

@@ -86,7 +86,7 @@ class Communicator {
         for (std::size_t i = 0; i < size; ++i) output[at + i] += values.at(i);
       }
     }
-    if (has("wrong-sum")) output[count - 1] += 1;
+    if (has("wrong-sum") || (has("wears-out") && ++sums_ > 100)) output[count - 1] += 1;
   }
 
  private:
@@ -131,6 +131,7 @@ class Communicator {
   }
 
   repro::Place place_;
+  int sums_ = 0;
   std::optional<repro::Peers> peers_;
   std::optional<VerbsRing> ring_;
   bool connected_ = false;

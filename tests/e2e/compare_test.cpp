@@ -1,0 +1,78 @@
+// compare on real kernels in guests.
+#include "tests/e2e/browser.hpp"
+#include "tests/e2e/guest_run.hpp"
+
+namespace krepro {
+namespace {
+
+Json compare_in_guests(const TempDir& home, std::vector<std::string> words) {
+  words.insert(words.begin(), {"compare", "--json"});
+  const Finished finished = run_command(krepro_command(home, words), 1h);
+  Json json = parse_json(finished.output);
+  json["exit_code"] = exit_code(finished);
+  return json;
+}
+
+TEST(Comparison, FindsLostMemoryAndBisectNamesTheBootArgument) {
+  const TempDir home;
+  const Json json = compare_in_guests(
+      home, {"--qemu", kho_off_kernel(), "--baseline", kho_off_kernel(), "--cmdline",
+             "nohz=off mem=900M", "--guests", "1", "--tests", "devices"});
+  EXPECT_EQ(json.at("exit_code"), 1);
+  EXPECT_THAT(json.at("regressions").at(0).at("summary"),
+              HasSubstr("usable memory in MiB is lower"));
+  EXPECT_THAT(run_krepro(home, {"bisect", "--from", "latest"}).output,
+              HasSubstr("mem=900M flips the result"));
+}
+
+TEST(Comparison, EveryProbeRunsOnAPairAndItsPageReadsOnAPhone) {
+  const TempDir home;
+  // Each probe runs twice a side, and its speed is let off, which would take many more boots.
+  const Json json =
+      compare_in_guests(home, {"--qemu", kho_fixed_kernel(), "--baseline", kho_off_kernel(),
+                               "--soak", "1s", home.write("m.toml", R"(nodes = ["qemu", "qemu"]
+tests = ["devices", "load-path", "sweep", "soak", "ledger"]
+sweep.longest = "32K"
+compare = {boots = 2, accept = ["load-path memory:", "load-path pinning:", "load-path file:", "sweep:", "soak:"]})")});
+  EXPECT_EQ(json.at("verdict"), "no-worse") << json.at("reason");
+  EXPECT_EQ(json.at("exit_code"), 0);
+  std::map<std::string, double> baseline;
+  for (const Json& figure : json.at("figures"))
+    baseline[figure.at("name")] = figure.at("baseline").at("value");
+  for (const char* name : {"sweep: write latency on rxe0 at 8 bytes", "soak: message rate",
+                           "load-path file: mapped file, from disk"})
+    EXPECT_GT(baseline[name], 0) << name;
+  EXPECT_LT(baseline.at("ledger huge: memory not given back"), 1);
+  EXPECT_THAT(json.at("not_tested").dump(),
+              AllOf(HasSubstr("ledger cuda-host"), Not(HasSubstr("load-path file"))));
+
+  const Json report =
+      parse_json(run_krepro(home, {"report", "--json", "--out", home.path()}).output);
+  if (!find_browser()) GTEST_SKIP() << "there is no Chromium to show the page";
+  const Json seen = as_seen_in_browser(report.at("page").get<std::string>(), false);
+  EXPECT_EQ(seen.at("overflows"), false);
+  EXPECT_EQ(seen.at("plotsOfBothSides"), 4);
+}
+
+struct Regressed {
+  const char *patch, *name, *summary;
+};
+
+class ComparisonSoak : public testing::TestWithParam<Regressed> {};
+
+TEST_P(ComparisonSoak, TheDefaultProbesCatchIt) {
+  const TempDir home;
+  const Json json =
+      compare_in_guests(home, {"--qemu", patched_kernel(GetParam().patch, GetParam().name),
+                               "--baseline", kho_off_kernel()});
+  EXPECT_EQ(json.at("verdict"), "worse");
+  EXPECT_THAT(json.at("regressions").dump(), HasSubstr(GetParam().summary));
+}
+
+INSTANTIATE_TEST_SUITE_P(, ComparisonSoak,
+                         testing::Values(Regressed{"upstream/rxe-no-system-guid.patch", "no-guid",
+                                                   "sys_image_guid is missing"}),
+                         [](const auto& each) { return std::to_string(each.index); });
+
+}  // namespace
+}  // namespace krepro
