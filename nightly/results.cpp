@@ -2,7 +2,6 @@
 
 #include "base/lists.hpp"
 #include "matrix/verdicts/node_names.hpp"
-#include "planners/compare/losses.hpp"
 #include "planners/runs/run_result.hpp"
 
 namespace krepro {
@@ -45,11 +44,8 @@ std::vector<NightFigure> figures_of(const CompareState& state) {
 
 /// It has to pass its own tests, as well as be no worse.
 NightResult result_of_comparison(const RunResult& run) {
-  const CompareState& state = run.comparison.value();
   NightResult result = result_of(run.cells.back(), run.header.plan);
-  result.figures = figures_of(state);
-  if (result.grade != Grade::fail && state.verdict != CompareVerdict::no_worse)
-    result.grade = Grade::inconclusive, result.reason = reason_of(state);
+  result.figures = figures_of(run.comparison.value());
   return result;
 }
 

@@ -76,10 +76,11 @@ std::optional<std::string> find_mismatch(const BootTarget& asked, const BootResu
 bool same_system(const BootResult& first, const BootResult& second) {
   const auto system = [](const Observed& node) {
     const Identity& is = node.identity;
-    // Each trial boot has a token of its own.
-    return std::tuple(is.release.value, is.build_id.value,
-                      CmdlineEdit("-krepro.trial").apply(is.cmdline.value.value_or("")),
-                      is.driver.value);
+    // Each trial boot has a token of its own, and each controller times its guests' clock anew.
+    return std::tuple(
+        is.release.value, is.build_id.value,
+        CmdlineEdit("-krepro.trial -tsc_early_khz").apply(is.cmdline.value.value_or("")),
+        is.driver.value);
   };
   return std::ranges::equal(first.nodes, second.nodes, {}, system, system);
 }

@@ -9,6 +9,7 @@
 #include "collectors/boot/cmdline_edit.hpp"
 #include "nodes/cluster/architecture.hpp"
 #include "nodes/qemu/console.hpp"
+#include "nodes/qemu/guest_clock.hpp"
 #include "nodes/qemu/guest_network.hpp"
 
 namespace krepro {
@@ -139,7 +140,9 @@ class QemuLab::Guests : public Cluster {
     const Bootable& kernel = lab_.kernels_.at(target.kernel);
     // panic=-1 reboots at once, which -no-reboot turns into QEMU's exit.
     const std::string cmdline =
-        CmdlineEdit(target.cmdline).apply(architecture.kernel_arguments + " quiet panic=-1");
+        CmdlineEdit(target.cmdline)
+            .apply(fmt::format("{} {} quiet panic=-1", architecture.kernel_arguments,
+                               kvm ? "" : emulated_clock_arguments()));
     Command qemu{{qemu_program(), "-nodefaults", "-no-user-config", "-no-reboot"}};
     const auto add = [&](const char* option, const std::string& value) {
       qemu.argv.insert(qemu.argv.end(), {option, value});

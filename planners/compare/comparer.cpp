@@ -20,8 +20,12 @@ std::vector<CellResult> Comparer::cells(const History& history, const CompareSta
     }
     cells.push_back(judge_cell(plan(), asked_.cell_of(side, plan()), visits));
   }
+  CellResult& candidate = cells.back();
+  if (state.verdict == CompareVerdict::inconclusive && candidate.verdict != Verdict::fail) {
+    candidate.verdict = Verdict::inconclusive;
+    candidate.reason = reason_of(state);
+  }
   if (const std::vector<Loss> losses = regressions_of(state); !losses.empty()) {
-    CellResult& candidate = cells.back();
     candidate.verdict = Verdict::fail;
     candidate.reason = losses.front().summary;
     candidate.is_worse = true;

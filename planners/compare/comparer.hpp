@@ -12,7 +12,8 @@ class Comparer : public Planner {
   Comparer(const Plan& plan, Comparison asked) : Planner(plan), asked_(std::move(asked)) {}
 
   CompareState assess(const History& history) const;
-  /// The baseline and the candidate, each by its own tests, or else as worse.
+  /// The baseline and the candidate, each by its own tests. The candidate passes only if it is no
+  /// worse.
   std::vector<CellResult> cells(const History& history, const CompareState& state) const;
   /// None when it is over.
   std::optional<BootStep> next_boot(const History& history) const;

@@ -160,7 +160,7 @@ std::string render_html(const ReportData& report_data) {
       {"sentence", text_of(top.sentence)},
       {"verdict", name_of(run.verdict)},
       {"provenance", text_of(report_data.provenance())},
-      {"summary", blocks_of({report_data.summary})},
+      {"summary", blocks_of(report_data.opening())},
       {"grid", grid_of(run)},
       {"cells", list_of(run.cells, evidence)},
       {"stages", run.search ? list_of(run.search->stages, plot_of_stage) : Data(false)},

@@ -32,6 +32,11 @@ std::string ReportData::provenance() const {
                      run.finished ? "" : " The run did not finish.");
 }
 
+Document ReportData::opening() const {
+  if (!run.comparison) return {summary};
+  return Document{summary, Heading{"The comparison"}} + describe_comparison(run);
+}
+
 Document ReportData::reading_notes() const {
   Document notes = {Paragraph{
       "Counts are trials failed / trials run. The control is plain memory, whose pages can move. "
@@ -45,7 +50,6 @@ Document ReportData::details() const {
   if (run.search)
     document += Document{Heading{"The search's counts"}} + describe_search(*run.search);
   if (run.verification) document += {Heading{"The verification"}, describe_verification(run)};
-  if (run.comparison) document += Document{Heading{"The comparison"}} + describe_comparison(run);
   if (!differences.shown.empty())
     document +=
         Document{Heading{"Good against bad, likeliest cause first"}} + differences.describe();
@@ -57,8 +61,8 @@ Document ReportData::details() const {
 
 std::string render_markdown(const ReportData& report_data) {
   const Headline top = headline(report_data.run);
-  Document document = {Heading{top.word + ": " + top.sentence, 1}, report_data.summary,
-                       Paragraph{report_data.provenance()}, matrix_table(report_data.run)};
+  Document document = Document{Heading{top.word + ": " + top.sentence, 1}} + report_data.opening();
+  document += {Paragraph{report_data.provenance()}, matrix_table(report_data.run)};
   document += report_data.reading_notes() + report_data.details() + Document{Heading{"Cells"}};
   for (const CellResult& cell : report_data.run.cells)
     document += describe_cell(report_data.run, cell);

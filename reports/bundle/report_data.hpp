@@ -26,6 +26,8 @@ struct ReportData {
   }
   std::string provenance() const;
 
+  /// What follows the headline in every form.
+  Document opening() const;
   /// What follows the matrix in every form.
   Document reading_notes() const;
   Document details() const;

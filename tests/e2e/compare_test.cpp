@@ -1,4 +1,5 @@
 // compare on real kernels in guests.
+#include "nodes/qemu/guest_clock.hpp"
 #include "tests/e2e/browser.hpp"
 #include "tests/e2e/guest_run.hpp"
 
@@ -25,12 +26,22 @@ TEST(Comparison, FindsLostMemoryAndBisectNamesTheBootArgument) {
               HasSubstr("mem=900M flips the result"));
 }
 
+TEST(Comparison, AnEmulatedGuestIsToldTheRateThatItsClockReallyHas) {
+  if (emulated_clock_arguments().empty()) GTEST_SKIP() << "only x86 times its clock as it boots";
+  Shell guest(
+      kho_off_kernel(), "",
+      {.accelerator = Accelerator::emulation, .memlock_bytes = {}, .files = {}, .setup = {}});
+  // The kernel times it again, for a whole second, and says so only if the two are within 1%.
+  EXPECT_THAT(guest.run("sleep 3; dmesg").output,
+              AllOf(HasSubstr("tsc_early_khz="), HasSubstr("Refined TSC clocksource calibration")));
+}
+
 TEST(Comparison, EveryProbeRunsOnAPairAndItsPageReadsOnAPhone) {
   const TempDir home;
   // Each probe runs twice a side, and its speed is let off, which would take many more boots.
   const Json json =
-      compare_in_guests(home, {"--qemu", kho_fixed_kernel(), "--baseline", kho_off_kernel(),
-                               "--soak", "1s", home.write("m.toml", R"(nodes = ["qemu", "qemu"]
+      compare_in_guests(home, {"--qemu", kho_off_kernel(), "--baseline", kho_off_kernel(), "--soak",
+                               "1s", home.write("m.toml", R"(nodes = ["qemu", "qemu"]
 tests = ["devices", "load-path", "sweep", "soak", "ledger"]
 sweep.longest = "32K"
 compare = {boots = 2, accept = ["load-path memory:", "load-path pinning:", "load-path file:", "sweep:", "soak:"]})")});
@@ -45,6 +56,10 @@ compare = {boots = 2, accept = ["load-path memory:", "load-path pinning:", "load
   EXPECT_LT(baseline.at("ledger huge: memory not given back"), 1);
   EXPECT_THAT(json.at("not_tested").dump(),
               AllOf(HasSubstr("ledger cuda-host"), Not(HasSubstr("load-path file"))));
+
+  EXPECT_THAT(
+      read_file(fs::path(json.at("run").get<std::string>()) / "visits/0/node-0/console.log"),
+      Not(HasSubstr("mount:")));
 
   const Json report =
       parse_json(run_krepro(home, {"report", "--json", "--out", home.path()}).output);
