@@ -387,6 +387,28 @@ CLI::App* add_resume(CLI::App& app, ResumeCommand& resume) {
   return command;
 }
 
+CLI::App* add_setup(CLI::App& app, SetupCommand& setup) {
+  CLI::App* command = add_on_nodes(
+      app, "setup", "Once, before the first reboot: grant boot and package control", setup.names);
+  command->add_flag("--remove", setup.remove, "Take that away again");
+  add_yes(*command, setup.yes);
+  return command;
+}
+
+CLI::App* add_status(CLI::App& app, StatusCommand& status) {
+  CLI::App* command =
+      add_on_nodes(app, "status", "Show where the nodes and their run are", status.names);
+  command->add_flag("-f,--follow", status.follow, "Until the run is over and they are home");
+  return command;
+}
+
+CLI::App* add_restore(CLI::App& app, RestoreCommand& restore) {
+  CLI::App* command =
+      add_on_nodes(app, "restore", "Put the nodes back as they were found", restore.names);
+  add_yes(*command, restore.yes);
+  return command;
+}
+
 CLI::App* add_fetch_nccl(CLI::App& app, FetchNcclCommand& fetch) {
   CLI::App* command =
       app.add_subcommand("fetch-nccl", "Cache a release of NCCL, and print its path");
@@ -489,20 +511,13 @@ ParsedCommand parse_command(const std::vector<std::string>& words) {
   const CLI::App* resume_app = add_resume(app, resume);
 
   SetupCommand setup;
-  CLI::App* setup_app = add_on_nodes(
-      app, "setup", "Once, before the first reboot: grant boot and package control", setup.names);
-  setup_app->add_flag("--remove", setup.remove, "Take that away again");
-  add_yes(*setup_app, setup.yes);
+  const CLI::App* setup_app = add_setup(app, setup);
 
   StatusCommand status;
-  CLI::App* status_app =
-      add_on_nodes(app, "status", "Show where the nodes and their run are", status.names);
-  status_app->add_flag("-f,--follow", status.follow, "Until the run is over and they are home");
+  const CLI::App* status_app = add_status(app, status);
 
   RestoreCommand restore;
-  CLI::App* restore_app =
-      add_on_nodes(app, "restore", "Put the nodes back as they were found", restore.names);
-  add_yes(*restore_app, restore.yes);
+  const CLI::App* restore_app = add_restore(app, restore);
 
   ReportCommand report;
   add_report(app, report);
@@ -524,7 +539,6 @@ ParsedCommand parse_command(const std::vector<std::string>& words) {
   if (run_app->parsed()) return execution_of(run);
   bisect.run.origin = bisect.from;
   if (bisect_app->parsed()) return execution_of(bisect);
-  compare.run.origin = compare.from;
   if (compare_app->parsed()) return execution_of(compare);
   if (verify_app->parsed()) return execution_of(verify);
   if (hold_app->parsed()) return execution_of(hold);

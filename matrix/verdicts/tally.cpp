@@ -11,6 +11,11 @@ constexpr double kAlpha = 0.05;
 using Binomial = boost::math::binomial_distribution<
     double, boost::math::policies::policy<boost::math::policies::promote_double<false>>>;
 
+void add_observations(Tally& tally, const Trial& trial, std::size_t rank) {
+  std::ranges::copy(trial.figures, std::back_inserter(tally.figures));
+  for (const Fact& fact : trial.facts) tally.facts.emplace_back(rank, fact);
+}
+
 }  // namespace
 
 Role role_of(const TestKind& kind, const Case& tested, bool has_gpu) {
@@ -38,8 +43,7 @@ void Tally::add(const Trial& trial, std::optional<std::size_t> rank, const BootS
   if (trial.outcome == Outcome::pass) {
     ++passed;
     if (rank) ++by_rank[*rank].passed;
-    std::ranges::copy(trial.figures, std::back_inserter(figures));
-    for (const Fact& fact : trial.facts) facts.emplace_back(rank.value_or(0), fact);
+    add_observations(*this, trial, rank.value_or(0));
     if (trial.measured)
       measurements.push_back({tested.test_name(), tested.name(), kind.unit, kind.better,
                               *trial.measured, boot.visit, boot.lane});

@@ -28,12 +28,13 @@ bool could_show(const BootEvidence& boot, const std::optional<Case>& tested) {
   return evidence != nullptr && evidence->ran() && evidence->failed == 0;
 }
 
-void add_lost_facts(std::vector<BootEvidence>& boots) {
-  struct Usual {
-    std::optional<Case> tested;
-    std::vector<double> amounts;
-  };
-  std::map<FactKey, Usual> usual;
+struct UsualFact {
+  std::optional<Case> tested;
+  std::vector<double> amounts;
+};
+
+std::map<FactKey, UsualFact> facts_of_baseline(const std::vector<BootEvidence>& boots) {
+  std::map<FactKey, UsualFact> usual;
   for (const BootEvidence& boot : boots) {
     if (boot.side != kBaselineSide) continue;
     for (const auto& [key, each] : facts_of(boot, FactKind::needed)) {
@@ -41,6 +42,11 @@ void add_lost_facts(std::vector<BootEvidence>& boots) {
       if (each->fact.amount) usual[key].amounts.push_back(*each->fact.amount);
     }
   }
+  return usual;
+}
+
+void add_lost_facts(std::vector<BootEvidence>& boots) {
+  std::map<FactKey, UsualFact> usual = facts_of_baseline(boots);
   for (BootEvidence& boot : boots) {
     const auto own = facts_of(boot, FactKind::needed);
     for (auto& [key, had] : usual) {

@@ -84,10 +84,21 @@ TEST_P(ComparisonSoak, TheDefaultProbesCatchIt) {
   EXPECT_THAT(json.at("regressions").dump(), HasSubstr(GetParam().summary));
 }
 
-INSTANTIATE_TEST_SUITE_P(, ComparisonSoak,
-                         testing::Values(Regressed{"upstream/rxe-no-system-guid.patch", "no-guid",
-                                                   "sys_image_guid is missing"}),
-                         [](const auto& each) { return std::to_string(each.index); });
+INSTANTIATE_TEST_SUITE_P(
+    , ComparisonSoak,
+    testing::Values(
+        Regressed{"upstream/rxe-no-system-guid.patch", "no-guid", "sys_image_guid is missing"},
+        Regressed{"planted/leak-pins.patch", "leak-pins", "ledger"},
+        Regressed{"planted/slow-small-messages.patch", "slow-small-messages", "message rate"},
+        Regressed{"planted/silent-reset.patch", "silent-reset", "the node dies"},
+        Regressed{"planted/no-fault-around.patch", "no-fault-around", "mapped file"},
+        Regressed{"planted/flipped-bits.patch", "flipped-bits", "wrong data"},
+        Regressed{"planted/lost-memory.patch", "lost-memory", "usable memory"},
+        Regressed{"planted/stalled-queue-pair.patch", "stalled-queue-pair", "hangs"},
+        Regressed{"planted/slow-faults.patch", "slow-faults", "page faults"},
+        Regressed{"planted/new-warning.patch", "new-warning", "the kernel logs"},
+        Regressed{"planted/small-mtu.patch", "small-mtu", "sweep"}),
+    [](const auto& each) { return std::to_string(each.index); });
 
 }  // namespace
 }  // namespace krepro
