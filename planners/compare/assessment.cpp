@@ -28,7 +28,9 @@ class Assessor {
     if (!cases_.empty()) state_.first_test = cases_.front().test_name();
     state_.changes = list_changes(boots_);
     const std::optional<std::string> stopped = why_it_must_stop();
-    if (stands(Standing::worse)) {
+    if (!stopped && is_within_a_round()) {
+      state_.wanted.emplace();
+    } else if (stands(Standing::worse)) {
       state_.verdict = CompareVerdict::worse;
     } else if (stopped) {
       state_.trouble = *stopped;
@@ -45,6 +47,14 @@ class Assessor {
 
  private:
   std::size_t rounds() const { return std::ranges::min(state_.boots); }
+
+  /// Each look at the evidence is a chance to be wrong, so only a death ends a round early.
+  bool is_within_a_round() const {
+    return state_.boots[kBaselineSide] != state_.boots[kCandidateSide] &&
+           std::ranges::none_of(state_.symptoms, [](const SymptomResult& each) {
+             return each.symptom.gravity == Gravity::death;
+           });
+  }
 
   void want(std::optional<std::size_t> test) {
     if (!wanted_) wanted_.emplace();

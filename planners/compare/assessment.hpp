@@ -42,6 +42,7 @@ struct CompareState {
   std::string first_test{};  ///< of a boot, which is the quickest by default
 
   /// To run in the next round, by their places among either side's tests. None when it is over.
+  /// Within a round it is empty, since the second boot runs what the first did.
   std::optional<std::set<std::size_t>> wanted{};
 };
 

@@ -25,7 +25,8 @@ std::vector<CellResult> Comparer::cells(const History& history, const CompareSta
     candidate.verdict = Verdict::inconclusive;
     candidate.reason = reason_of(state);
   }
-  if (const std::vector<Loss> losses = regressions_of(state); !losses.empty()) {
+  if (state.verdict == CompareVerdict::worse) {
+    const std::vector<Loss> losses = regressions_of(state);
     candidate.verdict = Verdict::fail;
     candidate.reason = losses.front().summary;
     candidate.is_worse = true;
@@ -50,7 +51,6 @@ std::optional<BootStep> Comparer::next_boot(const History& history) const {
         history.visits().rbegin(), history.visits().rend(), [&](const Visit& visit) {
           return visit.step.tests && visit.step.cell == asked_.targets[other];
         });
-    places.clear();
     for (const std::size_t test : began.step.tests.value())
       places.insert(static_cast<std::size_t>(std::ranges::find(theirs, test) - theirs.begin()));
   }

@@ -103,9 +103,9 @@ std::vector<Loss> shared_failures_of(const CompareState& state) {
 
 std::string reason_of(const CompareState& state) {
   if (state.verdict == CompareVerdict::no_worse) return {};
+  if (state.wanted) return "it is not over";
   if (const std::vector<Loss> worse = regressions_of(state); !worse.empty())
     return worse.front().summary;
-  if (state.wanted) return "it is not over";
   const std::vector<Loss> suspected = suspicions_of(state);
   if (!state.trouble.empty()) return state.trouble;
   if (suspected.empty()) return "its figures vary too much between boots";

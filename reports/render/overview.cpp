@@ -117,8 +117,9 @@ std::map<std::string, std::set<std::string>> untested_by_reason(const RunResult&
       const Tally& tally = cell.tallies.at(i);
       const Case& tested = tally.tested;
       if (tally.unsupported == 0) continue;
-      untested[tally.why_not_run].insert(tested.is_reg_mr() ? name_of(tested.buffer)
-                                                            : tested.test_name());
+      untested[tally.why_not_run].insert(tested.is_reg_mr()    ? name_of(tested.buffer)
+                                         : tally.kind.is_probe ? tested.batch_name()
+                                                               : tested.test_name());
     }
   }
   return untested;

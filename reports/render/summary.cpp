@@ -34,7 +34,10 @@ std::string with_counts(const RunResult& run, const CellResult& cell) {
 
 Texts held_constant(const RunResult& run, const Contrast& contrast) {
   Texts same = {count_of(run.header.plan.node_count(), "node")};
-  if (std::ranges::any_of(contrast.bad->tallies, [](const Tally& tally) {
+  const bool is_idle =
+      contrast.bad->is_worse &&
+      (!contrast.bad->worse_case || contrast.bad->worse_case->pressure == PressureKind::none);
+  if (!is_idle && std::ranges::any_of(contrast.bad->tallies, [](const Tally& tally) {
         return tally.tested.pressure != PressureKind::none && tally.passed + tally.failed > 0;
       }))
     same.push_back(

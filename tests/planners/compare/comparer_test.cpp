@@ -46,6 +46,15 @@ TEST(Compare, AlternatesTheSidesAndBootsAgainOnlyForWhatIsInDoubt) {
                     HasSubstr("krepro compare --from id --tests sweep")));
 }
 
+TEST(Compare, FinishesEachRoundBeforeItAnswers) {
+  // The fourth failure comes in the first boot of the sixth round.
+  const RunRecord record = play_probed(
+      comparison_plan(), [](const BootTarget& target, std::size_t number, ProbedScene& scene) {
+        if (target.kernel == "new" && number > 1) break_the_sweep(scene);
+      });
+  EXPECT_EQ(judge_run(record).comparison->boots, (BySide<std::size_t>{6, 6}));
+}
+
 TEST(Compare, CatchesEachKindOfLoss) {
   const std::map<std::string, std::function<void(ProbedScene&)>> losses = {
       {"the node dies: it did not boot",
