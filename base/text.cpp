@@ -95,6 +95,11 @@ std::string exact_size(std::uint64_t bytes) {
   return fmt::format("{}{}", bytes, kUnits[unit]);
 }
 
+std::string show_amount(double value, std::string_view unit) {
+  return std::string(trim(value > -1000 && value < 1000 ? fmt::format("{:.3g} {}", value, unit)
+                                                        : fmt::format("{:.0f} {}", value, unit)));
+}
+
 std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -43,6 +43,9 @@ std::string brief_size(std::uint64_t bytes);
 /// Exact, in the largest unit that divides it: "1M", "1536K", "100".
 std::string exact_size(std::uint64_t bytes);
 
+/// To three figures, or whole: "23.4 MB/s", "1960 MB/s".
+std::string show_amount(double value, std::string_view unit);
+
 /// "1 boot", "2 boots".
 std::string count_of(std::size_t count, std::string_view noun);
 

@@ -6,7 +6,6 @@
 
 #include "base/json.hpp"
 #include "nightly/retry.hpp"
-#include "planners/compare/losses.hpp"
 #include "reports/text/templates.hpp"
 
 namespace krepro {

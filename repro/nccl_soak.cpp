@@ -61,10 +61,7 @@ void soak(RankContext& context, Communicator& communicator, const NcclTest& test
     communicator.sum_and_check(arrays);
   }
   for (const Trace* trace : {&clock, &heat}) record(context, trace->figures(time));
-  record(context, {account.close("memory lost")});
-  if (context.rank() != 0) return;
-  record(context, rate.figures(time));
-  record(context, {longest_pause(pause)});
+  record_soak(context, account, rate, time, pause);
 }
 
 int run(int argc, char** argv) {

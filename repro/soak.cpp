@@ -63,10 +63,7 @@ void soak(RankContext& context, std::chrono::seconds time, std::chrono::seconds 
     rate.add(std::ranges::max(context.exchange(moved)));
   }
   const Clock::duration pause = std::ranges::max(context.exchange(traffic.longest_wait));
-  record(context, {account.close("memory lost")});
-  if (context.rank() != 0) return;
-  record(context, rate.figures(time));
-  record(context, {longest_pause(pause)});
+  record_soak(context, account, rate, time, pause);
 }
 
 int run(int argc, char** argv) {

@@ -118,6 +118,8 @@ struct TestSpec {
   Placement placement{};
   std::string unwrap{};  ///< a shell command that ends what `wrap` began, if the test is cut short
 
+  /// As --tests and reports call it.
+  std::string name() const { return cases.front().test_name(); }
   /// Empty if it is not given.
   std::string option(std::string_view name) const;
   bool is_wrapped() const { return !wrap.empty(); }

@@ -68,8 +68,7 @@ class BootReader {
         return died ? node.fault.has_value()
                     : std::ranges::any_of(diagnose_log(node.kernel_log()), is_kernel_failure);
       };
-      if (std::ranges::any_of(visit_.tests[place].nodes, is_at_fault))
-        return test_at(place).cases.front().test_name();
+      if (std::ranges::any_of(visit_.tests[place].nodes, is_at_fault)) return test_at(place).name();
     }
     return kInventory;
   }
@@ -103,7 +102,7 @@ class BootReader {
     const TestSpec& test = test_at(place);
     const std::vector<TestResult>& nodes = visit_.tests[place].nodes;
     for (std::size_t rank = 0; rank < nodes.size(); ++rank)
-      read_log(nodes[rank].kernel_log(), rank, test.cases.front().test_name());
+      read_log(nodes[rank].kernel_log(), rank, test.name());
     const auto slot = std::ranges::find(own_tests_, visit_.test_at(place)) - own_tests_.begin();
     for (const Tally& tally : cell_.tallies) {
       if (std::ranges::count(test.cases, tally.tested) > 0)

@@ -35,8 +35,8 @@ std::vector<CellResult> Comparer::cells(const History& history, const CompareSta
   return cells;
 }
 
-std::optional<BootStep> Comparer::next_boot(const History& history) const {
-  const CompareState state = assess(history);
+std::optional<BootStep> Comparer::next_boot(const History& history,
+                                            const CompareState& state) const {
   if (!state.wanted) return std::nullopt;
   // AB, BA, AB: a machine that drifts then favours neither side.
   const auto [baseline, candidate] = state.boots;
@@ -60,8 +60,7 @@ std::optional<BootStep> Comparer::next_boot(const History& history) const {
   return BootStep{.cell = asked_.targets[side], .tests = tests};
 }
 
-std::size_t Comparer::boots_left(const History& history) const {
-  const CompareState state = assess(history);
+std::size_t Comparer::boots_left(const CompareState& state) const {
   if (!state.wanted) return 0;
   const std::size_t rounds = std::max(asked_.least_boots, std::ranges::min(state.boots) + 1);
   return 2 * rounds - state.boots[kBaselineSide] - state.boots[kCandidateSide];
@@ -70,7 +69,7 @@ std::size_t Comparer::boots_left(const History& history) const {
 Planner::Wish Comparer::wish(const History& history, const Visit* up) const {
   if (up != nullptr && !up->finished(plan().tests().size()))
     return {.test = up->test_at(up->tests.size())};
-  return {.boot = next_boot(history)};
+  return {.boot = next_boot(history, assess(history))};
 }
 
 Verdict as_verdict(CompareVerdict verdict) {

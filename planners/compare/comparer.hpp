@@ -16,9 +16,12 @@ class Comparer : public Planner {
   /// worse.
   std::vector<CellResult> cells(const History& history, const CompareState& state) const;
   /// None when it is over.
-  std::optional<BootStep> next_boot(const History& history) const;
+  std::optional<BootStep> next_boot(const History& history, const CompareState& state) const;
+  std::size_t boots_left(const CompareState& state) const;
 
-  std::size_t boots_left(const History& history) const override;
+  std::size_t boots_left(const History& history) const override {
+    return boots_left(assess(history));
+  }
   std::size_t most_boots() const override {
     return 2 * std::max(kMaxBootsOfASide, asked_.least_boots);
   }

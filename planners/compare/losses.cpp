@@ -112,12 +112,6 @@ std::string reason_of(const CompareState& state) {
   return suspected.front().summary + ", which may be chance";
 }
 
-std::string show_amount(double value, const std::string& unit) {
-  return std::string(trim(
-      (std::abs(value) < 1000 ? fmt::format("{:.3g} ", value) : fmt::format("{:.0f} ", value)) +
-      unit));
-}
-
 std::string show_loss(double loss, const Figure& figure) {
   return figure.least_change > 0 ? show_amount(loss, figure.unit)
                                  : fmt::format("{:.0f}%", 100 * loss);

@@ -30,8 +30,6 @@ std::vector<Loss> shared_failures_of(const CompareState& state);
 /// Why the answer is not no-worse. It follows "the candidate is worse:" or the like.
 std::string reason_of(const CompareState& state);
 
-/// "23.4 MB/s".
-std::string show_amount(double value, const std::string& unit);
 /// "35%", or "12 MiB" for a figure that has no ratio.
 std::string show_loss(double loss, const Figure& figure);
 

@@ -176,7 +176,7 @@ RunPlan plan_comparison_again(const RunPlan& earlier, const PlanOverrides& overr
   plan.ssh.controller.clear();
   std::vector<std::string> names;
   for (TestSpec& test : plan.stored_tests) {
-    add_once(names, test.cases.front().test_name());
+    add_once(names, test.name());
     for (auto& [name, value] : test.options) {
       if (name == "seconds" && options.soak) value = std::to_string(options.soak->count());
     }
@@ -186,8 +186,7 @@ RunPlan plan_comparison_again(const RunPlan& earlier, const PlanOverrides& overr
       throw Error("that run has no test '" + name + "'", suggest(name, names));
   }
   std::erase_if(plan.stored_tests, [&](const TestSpec& test) {
-    return !overrides.tests.empty() &&
-           std::ranges::count(overrides.tests, test.cases.front().test_name()) == 0;
+    return !overrides.tests.empty() && std::ranges::count(overrides.tests, test.name()) == 0;
   });
   return plan;
 }

@@ -38,8 +38,7 @@ Case choose_test(const RunPlan& plan, const PlanOverrides& overrides, SearchOver
 
 Case case_that_shows(const SoughtLoss& loss, const Plan& plan) {
   for (const TestSpec& test : plan.tests()) {
-    if (loss.tested ? std::ranges::count(test.cases, *loss.tested) > 0
-                    : test.cases.front().test_name() == loss.probe)
+    if (loss.tested ? std::ranges::count(test.cases, *loss.tested) > 0 : test.name() == loss.probe)
       return test.cases.front();
   }
   throw Error("no one test showed that regression", "Name another with --signature");

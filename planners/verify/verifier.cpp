@@ -255,10 +255,11 @@ VerifyState Verifier::assess(const History& history) const {
   const bool has_passed = state.answer == Answer::fixed || state.answer == Answer::masked;
   if (!asked_.comparison || (!has_passed && !state.next)) return state;
   const Comparer comparer(plan(), *asked_.comparison);
-  state.boots_left += comparer.boots_left(history);
+  const CompareState compared = comparer.assess(history);
+  state.boots_left += comparer.boots_left(compared);
   if (!has_passed) return state;
-  const CompareState& compared = state.comparison.emplace(comparer.assess(history));
-  state.next = comparer.next_boot(history);
+  state.comparison = compared;
+  state.next = comparer.next_boot(history, compared);
   if (compared.verdict == CompareVerdict::no_worse) return state;
   const bool is_worse = compared.verdict == CompareVerdict::worse;
   state.answer = is_worse ? Answer::broken : Answer::inconclusive;

@@ -204,10 +204,7 @@ Headline headline(const RunResult& run) {
 
 std::string figure_of(const Tally& tally) {
   const std::optional<double> median = tally.median();
-  if (!median) return {};
-  return std::string(
-      trim((*median < 1000 ? fmt::format("{:.3g} ", *median) : fmt::format("{:.0f} ", *median)) +
-           tally.kind.unit));
+  return median ? show_amount(*median, tally.kind.unit) : "";
 }
 
 std::vector<std::string> warnings_of(const RunResult& run, const CellResult& cell) {

@@ -32,8 +32,7 @@ std::string purpose_of(const RunPlan& plan, const BootStep& boot) {
   if (boot.tests->size() == tests_of(kBaselineSide, plan, asked).size()) return side;
   const std::vector<TestSpec> tests = plan.tests();
   std::vector<std::string> names = {kInventory};
-  for (const std::size_t test : *boot.tests)
-    add_once(names, tests.at(test).cases.front().test_name());
+  for (const std::size_t test : *boot.tests) add_once(names, tests.at(test).name());
   return printable(fmt::format("{}, for {}", side, fmt::join(names, ", ")));
 }
 

@@ -56,8 +56,13 @@ class Trace {
   std::vector<double> values_;
 };
 
-inline Figure longest_pause(Clock::duration pause) {
-  return {"longest pause", "s", Better::lower, seconds_in(pause), {}, {}, 0.5};
+/// Each rank has its own account. The rate and the longest pause are of all, so one reports them.
+inline void record_soak(RankContext& context, const Account& account, const Trace& rate,
+                        std::chrono::seconds time, Clock::duration pause) {
+  record(context, {account.close("memory lost")});
+  if (context.rank() != 0) return;
+  record(context, rate.figures(time));
+  record(context, {{"longest pause", "s", Better::lower, seconds_in(pause), {}, {}, 0.5}});
 }
 
 }  // namespace repro

@@ -121,6 +121,20 @@ inline RunRecord record_of(const RunPlan& plan) {
   return {{kJournalFormat, "0", "id", "now", plan}, {}};
 }
 
+/// Plays the real planner to its end, with the scene that `scene_for` makes for each boot.
+inline RunRecord play_boots(const RunPlan& plan,
+                            const std::function<Scene(const BootStep&)>& scene_for) {
+  RunRecord record = record_of(plan);
+  const auto planner = planner_for(plan);
+  std::optional<Scene> scene;
+  while (const auto intent = planner->next_intent(record.history, 0)) {
+    record.history.apply(*intent);
+    if (const auto* boot = std::get_if<BootStep>(&intent->step)) scene = scene_for(*boot);
+    record.history.apply(scene->answer(intent->step));
+  }
+  return record;
+}
+
 inline RunResult judge(const RunPlan& plan, const std::vector<Scene>& scenes) {
   RunRecord record = record_of(plan);
   play(record, scenes);

@@ -9,7 +9,7 @@ std::vector<std::string> commands_of(Side side, const RunPlan& plan) {
   std::vector<std::string> commands;
   for (const std::size_t i : tests_of(side, plan, *plan.comparison())) {
     const TestSpec test = plan.tests().at(i);
-    commands.emplace_back(trim(test.cases.front().test_name() + ' ' + test.nccl));
+    commands.emplace_back(trim(test.name() + ' ' + test.nccl));
   }
   return commands;
 }

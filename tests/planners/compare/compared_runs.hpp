@@ -48,20 +48,14 @@ struct ProbedScene : Scene {
 using SceneSpoiler = std::function<void(const BootTarget&, std::size_t, ProbedScene&)>;
 
 inline RunRecord play_probed(const RunPlan& plan, const SceneSpoiler& spoil) {
-  RunRecord record = record_of(plan);
-  const auto planner = planner_for(plan);
-  std::optional<ProbedScene> scene;
   std::map<std::string, std::size_t> boots;
-  while (const auto intent = planner->next_intent(record.history, 0)) {
-    record.history.apply(*intent);
-    if (const auto* boot = std::get_if<BootStep>(&intent->step)) {
-      const BootTarget target = boot->probe ? boot->probe->target() : plan.targets().at(boot->cell);
-      const std::size_t number = boots[target.kernel + target.cmdline]++;
-      spoil(target, number, scene.emplace(plan, target, number));
-    }
-    record.history.apply(scene->answer(intent->step));
-  }
-  return record;
+  return play_boots(plan, [&](const BootStep& boot) -> Scene {
+    const BootTarget target = boot.probe ? boot.probe->target() : plan.targets().at(boot.cell);
+    const std::size_t number = boots[target.kernel + target.cmdline]++;
+    ProbedScene scene(plan, target, number);
+    spoil(target, number, scene);
+    return scene;
+  });
 }
 
 inline RunPlan comparison_plan() {

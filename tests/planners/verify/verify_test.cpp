@@ -23,19 +23,14 @@ RunPlan verify_plan(const std::string& cmdline = "") {
 void bite(Scene& scene) { scene.under_pressure(BufferKind::held).trials.back() = Scene::enomem(); }
 
 RunResult play_verification(const RunPlan& plan, const Spoiler& spoil) {
-  RunRecord record = record_of(plan);
-  const auto planner = planner_for(plan);
-  std::optional<Scene> scene;
   std::map<std::size_t, std::size_t> boots;
-  while (const auto intent = planner->next_intent(record.history, 0)) {
-    record.history.apply(*intent);
-    if (const auto* boot = std::get_if<BootStep>(&intent->step)) {
-      const std::string edit = plan.targets().at(boot->cell).cmdline;
-      scene.emplace(plan).node().identity.cmdline.value = edit.starts_with('-') ? "" : edit;
-      spoil(static_cast<VerifyPart>(boot->cell), boots[boot->cell]++, *scene);
-    }
-    record.history.apply(scene->answer(intent->step));
-  }
+  const RunRecord record = play_boots(plan, [&](const BootStep& boot) {
+    const std::string edit = plan.targets().at(boot.cell).cmdline;
+    Scene scene(plan);
+    scene.node().identity.cmdline.value = edit.starts_with('-') ? "" : edit;
+    spoil(static_cast<VerifyPart>(boot.cell), boots[boot.cell]++, scene);
+    return scene;
+  });
   EXPECT_FALSE(work_remains(plan, record.history));
   return judge_run(record);
 }
