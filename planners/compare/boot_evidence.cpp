@@ -124,8 +124,9 @@ class BootReader {
            describe_failure(*trial) + (trial->detail.empty() ? "" : " (" + trial->detail + ')'),
            tested.test_name(), tested});
     } else if (!evidence.ran()) {
+      // A busy machine can spoil a trial now and then, but it does not lose a GPU.
       boot_.symptoms.push_back({Gravity::loss, case_title(tested) + " cannot run",
-                                tally.why_not_run, tested.test_name(), tested, false});
+                                tally.why_not_run, tested.test_name(), tested, tally.errors == 0});
     }
   }
 

@@ -130,7 +130,9 @@ Standing weigh_symptom(const BySide<Incidence>& incidence, bool is_grave, std::s
   const double chance = chance_of_so_many(incidence);
   if (!is_grave) {
     if (chance < kChanceByRank) return Standing::worse;
-    if (boots < kBootsForSuspicion) return chance < 0.1 ? Standing::open : Standing::cleared;
+    const bool is_every_time = baseline.seen == 0 && candidate.seen == candidate.boots;
+    if (boots < kBootsForSuspicion)
+      return chance < 0.1 || is_every_time ? Standing::open : Standing::cleared;
     return chance < 0.02 ? Standing::suspected : Standing::cleared;
   }
   const bool is_new = baseline.seen == 0 && candidate.seen > 0;

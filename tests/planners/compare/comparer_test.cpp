@@ -130,6 +130,24 @@ TEST(Compare, WhatIsInDoubtIsNeverNoWorse) {
               says("INCONCLUSIVE", "no test ran with NCCL on both sides"));
 }
 
+TEST(Compare, WhatOnlyTheCandidateLacksIsNotClearedForWantOfBoots) {
+  const auto lose_the_gpu = [](ProbedScene& scene) {
+    scene.set(BufferKind::held, Scene::unsupported());
+  };
+  EXPECT_THAT(compared([&](const BootTarget& target, std::size_t number, ProbedScene& scene) {
+                if (target.kernel == "new" && number % 2 == 0) lose_the_gpu(scene);
+              }),
+              says("WORSE", "cannot run: no driver"));
+  RunPlan plan = comparison_plan();
+  plan.comparison()->least_boots = 2;
+  EXPECT_THAT(compared(on_new(lose_the_gpu), plan), says("WORSE", "cannot run: no driver"));
+  EXPECT_THAT(compared(on_new([](ProbedScene& scene) {
+                         scene.inventory().warnings = {{{}, "x", 4}};
+                       }),
+                       plan),
+              says("WORSE", "the kernel logs: x"));
+}
+
 TEST(Compare, WhatIsBetterSharedChangedOrAcceptedIsNoWorse) {
   EXPECT_THAT(compared(on_new([](ProbedScene& scene) {
                 scene.slow_the_sweep(0.5);
