@@ -2,6 +2,7 @@
 #include <random>
 
 #include "diagnosis/findings/catalogue.hpp"
+#include "planners/controller/lifting.hpp"
 #include "planners/requests/known_bad.hpp"
 #include "reports/render/verification_report.hpp"
 #include "tests/support/runs.hpp"
@@ -225,6 +226,16 @@ TEST(Verify, CudaMemoryIsCommittedOnlyOnceTheBallastHasProvedTooWeak) {
               ballast_bites ? PressureKind::ballast : PressureKind::cuda);
     EXPECT_EQ(run.cells.front().visits.size(), ballast_bites ? 3 : 6);
   }
+}
+
+TEST(Verify, AStoredRunThatComparedNothingLiftsNoHolds) {
+  const RunResult run =
+      play_verification(verify_plan(), [](VerifyPart part, std::size_t, Scene& scene) {
+        if (part == kControl) bite(scene);
+      });
+  ASSERT_EQ(run.verification->answer, Answer::fixed);
+  Fleet no_nodes({});
+  EXPECT_THAT(plan_lifting(run, no_nodes, false).refused, HasSubstr("did not compare the kernel"));
 }
 
 TEST(Verify, TheCandidateMustKeepHomesSpeedAndPassTheUsersTests) {
