@@ -2,6 +2,7 @@
 // NCCL as far as it goes with no GPU.
 #include <csignal>
 
+#include "matrix/journal/run_folder.hpp"
 #include "planners/runs/run_record.hpp"
 #include "tests/e2e/guest_run.hpp"
 #include "tests/support/ranks.hpp"
@@ -194,6 +195,25 @@ TEST(CommittedMemory, WithNoRoomOrNoSharedMemoryIsNoPass) {
         {"--qemu", kho_off_kernel()});
     EXPECT_THAT(run.cell().outcome(), has_verdict("inconclusive", reason));
   }
+}
+
+TEST(CudaProbes, AllRunAndTheLedgerSeesWhatOnlyDeviceMemoryKeeps) {
+  // A small guest, since the stand-in pins memory with pipes, of which a user gets 64 MiB.
+  const GuestRun run(with_stand_ins("tests = ['devices', 'load-path', 'ledger']",
+                                    "STAND_IN_FAULT = 'keeps-memory'", "memory = '512M'"),
+                     {"--qemu", kho_off_kernel()});
+  const RunRecord record = read_journal(RunFolder{run.folder()}.journal());
+  std::map<std::string, double> figures;
+  for (const auto& test : record.history.visits().at(0).tests) {
+    for (const auto& batch : test.nodes.at(0).batches) {
+      for (const auto& figure : batch.trials.at(0).figures)
+        figures[batch.tested.variant + ": " + figure.name] = figure.value;
+    }
+  }
+  EXPECT_GT(figures.at("cuda: CUDA start-up"), 0);
+  EXPECT_GT(figures.at("gpu: mapped file to GPU"), 0);
+  EXPECT_LT(figures.at("cuda-host: memory not given back"), 2);
+  EXPECT_GT(figures.at("cuda: memory not given back"), 10);
 }
 
 /// It only waits, for the kill switch's 45 s.

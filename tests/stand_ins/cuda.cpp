@@ -1,6 +1,7 @@
 // A stand-in for libcudart on a GB10: pinned memory is a held buffer, and there is no GPUDirect.
 // A stream does its work only when it is asked after, so code that does not wait reads stale data.
 #include <deque>
+#include <fstream>
 #include <functional>
 #include <map>
 
@@ -66,6 +67,9 @@ int cudaHostAlloc(void** address, std::size_t size, unsigned) {
   return allocate(address, size, repro::Kind::held);
 }
 int cudaMalloc(void** address, std::size_t size) {
+  // A file in memory outlives the process, as a driver's leak does.
+  if (has_fault("keeps-memory"))
+    std::ofstream("/kept", std::ios::app) << std::string(size / 4, 'x');
   return allocate(address, size, repro::Kind::plain);
 }
 int cudaFreeHost(void* address) { return allocations().erase(address) == 1 ? 0 : 1; }
