@@ -99,9 +99,9 @@ add_custom_target(gpu-test-files
   COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/gpu-test
   COMMAND ${CMAKE_COMMAND} -E copy_if_different ${CMAKE_CURRENT_SOURCE_DIR}/gpu/run
           $<TARGET_FILE:gpu-buffers> $<TARGET_FILE:allreduce> $<TARGET_FILE:graph>
-          $<TARGET_FILE:nccl-sweep> $<TARGET_FILE:nccl-soak>
+          $<TARGET_FILE:nccl-sweep> $<TARGET_FILE:nccl-soak> $<TARGET_FILE:devices> $<TARGET_FILE:load-path>
           ${PROJECT_BINARY_DIR}/gpu-test
-  DEPENDS gpu-buffers allreduce graph nccl-sweep nccl-soak)
+  DEPENDS gpu-buffers allreduce graph nccl-sweep nccl-soak devices load-path)
 
 add_library(leak_regions MODULE stand_ins/leak_regions.cpp)
 add_executable(used-memory stand_ins/used_memory.cpp)
@@ -130,6 +130,7 @@ krepro_test_program(pair_tests FOLDERS pair USES nightly RUNS tested_programs)
 gtest_discover_tests(pair_tests TEST_FILTER Pair.*  PROPERTIES LABELS e2e TIMEOUT 1800 COST 1000)
 gtest_discover_tests(pair_tests TEST_FILTER PairSoak* PROPERTIES LABELS soak-faults TIMEOUT 3600)
 gtest_discover_tests(pair_tests TEST_FILTER PairBisection.* PROPERTIES LABELS soak-bisect TIMEOUT 3600)
+gtest_discover_tests(pair_tests TEST_FILTER PairComparison.* PROPERTIES LABELS soak-compare TIMEOUT 5400)
 gtest_discover_tests(pair_tests TEST_FILTER PairUpgrades.* PROPERTIES LABELS soak-upgrades TIMEOUT 3600)
 
 foreach(suite Cures Stock Schedules Arm64)

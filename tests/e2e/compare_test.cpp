@@ -71,6 +71,10 @@ compare = {boots = 2, accept = ["load-path memory:", "load-path pinning:", "load
 
 struct Regressed {
   const char *patch, *name, *summary;
+
+  friend std::ostream& operator<<(std::ostream& out, const Regressed& each) {
+    return out << each.name;
+  }
 };
 
 class ComparisonSoak : public testing::TestWithParam<Regressed> {};
@@ -80,8 +84,10 @@ TEST_P(ComparisonSoak, TheDefaultProbesCatchIt) {
   const Json json =
       compare_in_guests(home, {"--qemu", patched_kernel(GetParam().patch, GetParam().name),
                                "--baseline", kho_off_kernel()});
-  EXPECT_EQ(json.at("verdict"), "worse");
+  ASSERT_EQ(json.at("verdict"), "worse") << json.at("figures");
   EXPECT_THAT(json.at("regressions").dump(), HasSubstr(GetParam().summary));
+  std::cout << "regression: " << GetParam().name << ", after " << json.at("candidate").at("boots")
+            << " boots: " << json.at("regressions").at(0).at("summary") << '\n';
 }
 
 INSTANTIATE_TEST_SUITE_P(
