@@ -36,13 +36,13 @@ void time_memory(RankContext& context, std::size_t size) {
   madvise(memory.data(), size, MADV_DONTFORK);
   populate(memory);
   const auto copy = [&] { std::memcpy(memory.data(), &memory[size / 2], size / 2); };
-  const std::size_t fresh = std::min<std::size_t>(size / 8, 64 * kMiB);
+  const std::size_t fresh = std::min<std::size_t>(size / 32, 16 * kMiB);
   record(
       context,
       measure({{bandwidth_of("memory copy", size / 2), repeating(copy)},
                {bandwidth_of("page faults", fresh), faulting(fresh, MAP_PRIVATE, MADV_NOHUGEPAGE)},
-               {bandwidth_of("huge-page faults", 2 * fresh),
-                faulting(2 * fresh, MAP_PRIVATE, MADV_HUGEPAGE)},
+               {bandwidth_of("huge-page faults", 8 * fresh),
+                faulting(8 * fresh, MAP_PRIVATE, MADV_HUGEPAGE)},
                {bandwidth_of("shared-memory faults", fresh),
                 faulting(fresh, MAP_SHARED, MADV_NOHUGEPAGE)},
                {latency_of("system call"), repeating([] { getppid(); })},
@@ -99,9 +99,9 @@ class Weights {
     munmap(start, size_);
   }
 
-  void read_and_check() const {
+  void read_and_check(std::size_t length) const {
     with_mapping([&](const char* bytes) {
-      for (std::size_t at = 0; at < size_; at += kStride) {
+      for (std::size_t at = 0; at < length; at += kStride) {
         if (std::memcmp(bytes + at, &at, sizeof at) != 0)
           context_.fail("reading a mapped file", "wrong data", "at byte " + std::to_string(at));
       }
@@ -123,13 +123,13 @@ void time_file(RankContext& context, std::size_t size) {
     Clock::duration took{};
     for (std::size_t i = 0; i < count; ++i) {
       weights.drop_from_cache();
-      took += time_of([&] { weights.read_and_check(); });
+      took += time_of([&] { weights.read_and_check(size); });
     }
     return took;
   };
   record(context, measure({{bandwidth_of("mapped file, from disk", size), from_disk},
-                           {bandwidth_of("mapped file, cached", size),
-                            repeating([&] { weights.read_and_check(); })}}));
+                           {bandwidth_of("mapped file, cached", size / 8),
+                            repeating([&] { weights.read_and_check(size / 8); })}}));
 }
 
 void time_gpu(RankContext& context, std::size_t size) {

@@ -31,17 +31,20 @@ std::vector<std::size_t> check_sizes(Rail& rail, std::size_t longest, Clock::dur
 std::vector<Figure> sweep(Rail& rail, std::size_t longest, Clock::duration timeout) {
   std::vector<Timed> operations;
   const auto add = [&](ibv_wr_opcode operation, const std::string& name, std::size_t size) {
-    const auto with_depth = [&rail, operation, size](std::size_t depth) {
-      return [&rail, operation, size, depth](std::size_t count) {
-        return time_of([&] { rail.transfer(operation, size, count, depth); });
+    const auto sending = [&rail, operation, size](std::size_t burst, std::size_t depth) {
+      return [&rail, operation, size, burst, depth](std::size_t count) {
+        return time_of([&] { rail.transfer(operation, size, burst * count, depth); });
       };
     };
     const std::string on = " on " + rail.device();
-    const auto flooding = with_depth(QueuePair::kDepth);
     if (size > kLongestCounted)
-      return operations.push_back({bandwidth_of(name + " bandwidth" + on, size, size), flooding});
-    operations.push_back({latency_of(name + " latency" + on, size), with_depth(1)});
-    operations.push_back({rate_of(name + " message rate" + on, 1, size), flooding});
+      return operations.push_back(
+          {bandwidth_of(name + " bandwidth" + on, size, size), sending(1, QueuePair::kDepth)});
+    operations.push_back({latency_of(name + " latency" + on, size), sending(1, 1)});
+    // On a slow link a round would hold so few messages that its rate was only their latency.
+    constexpr std::size_t kBurst = 16;
+    operations.push_back(
+        {rate_of(name + " message rate" + on, kBurst, size), sending(kBurst, QueuePair::kDepth)});
   };
   for (const std::size_t size : check_sizes(rail, longest, timeout)) {
     add(IBV_WR_RDMA_WRITE, "write", size);

@@ -1,7 +1,8 @@
 // Times operations on a machine that may be busy.
 //
 // Other work only ever slows an operation down, and it comes in bursts. So the operations take
-// turns at short rounds, and each one's best round is its figure.
+// turns at rounds that are shorter than a scheduler's time slice, and each one's best round is its
+// figure.
 #pragma once
 
 #include "probe.hpp"
@@ -43,19 +44,24 @@ inline auto repeating(auto once) {
   };
 }
 
+/// A slow operation gets fewer rounds.
+inline bool is_enough(int rounds, Clock::duration spent) {
+  return (rounds >= 7 && spent > 150ms) || (rounds >= 2 && spent > 1500ms);
+}
+
 inline std::vector<Figure> measure(const std::vector<Timed>& operations) {
-  constexpr auto kRound = 25ms, kEnoughForOne = 1500ms;
-  constexpr int kRounds = 7;
+  constexpr Clock::duration kRound = 1ms;
+  constexpr int kMostRounds = 100;
   struct Progress {
     std::size_t count = 1;
     double best = std::numeric_limits<double>::max();
     Clock::duration spent{};
   };
   std::vector<Progress> progress(operations.size());
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round < kMostRounds; ++round) {
     for (std::size_t i = 0; i < operations.size(); ++i) {
       auto& [count, best, spent] = progress[i];
-      if (round >= 2 && spent > kEnoughForOne) continue;
+      if (is_enough(round, spent)) continue;
       Clock::duration took = operations[i].run(count);
       while (took < kRound / 2) {
         count *= static_cast<std::size_t>(std::min<Clock::rep>(kRound / (took + 1ns), 16));
