@@ -45,6 +45,11 @@ Round judge_round(const Plan& plan, const Visit& visit, const TestResults& resul
   return passed > 0 ? Round{} : Round{SkipReason::unusable, {}, "no deciding trial ran"};
 }
 
+SkipReason skip_reason_of(const NodeFault& fault) {
+  return fault.blames_kernel() || fault.detail.starts_with(kBuildFailed) ? SkipReason::unusable
+                                                                         : SkipReason::error;
+}
+
 LoggedBoot read_visit(const Plan& plan, const Visit& visit, std::string& signature) {
   LoggedBoot boot{visit.step.probe.value()};
   const auto spoil = [&](SkipReason skip_reason, const std::string& why) {
@@ -52,11 +57,8 @@ LoggedBoot read_visit(const Plan& plan, const Visit& visit, std::string& signatu
   };
   if (visit.ended_by_restart)
     spoil(SkipReason::error, "the controller's own node restarted unasked");
-  if (const auto fault = visit.boot ? visit.boot->fault : std::nullopt) {
-    spoil(fault->blames_kernel() || fault->detail.starts_with(kBuildFailed) ? SkipReason::unusable
-                                                                            : SkipReason::error,
-          fault->detail);
-  }
+  if (const auto fault = visit.boot ? visit.boot->fault : std::nullopt)
+    spoil(skip_reason_of(*fault), fault->detail);
   for (const TestResults& results : visit.tests) {
     const Round round = judge_round(plan, visit, results);
     if (signature.empty()) signature = round.failure;
@@ -83,9 +85,7 @@ LoggedBoot read_visit(const Plan& plan, Visit visit, const SoughtLoss& loss) {
     return boot;
   }
   const std::optional<NodeFault> fault = visit.fault();
-  const bool is_final =
-      fault && (fault->blames_kernel() || fault->detail.starts_with(kBuildFailed));
-  boot.skip_reason = is_final ? SkipReason::unusable : SkipReason::error;
+  boot.skip_reason = fault ? skip_reason_of(*fault) : SkipReason::error;
   boot.why = fault                      ? fault->detail
              : evidence.spoiled.empty() ? "its test gave no result"
                                         : evidence.spoiled;

@@ -15,7 +15,7 @@ Verified what_was_verified(const RunResult& run, bool accept_mitigation) {
                 "To rely on that, add --accept-mitigation");
   if (answer != Answer::masked && answer != Answer::fixed)
     throw Error("the verdict is " + name_of(answer), "Keep the holds");
-  if (!std::get<Verification>(run.header.plan.goal).comparison)
+  if (run.header.plan.comparison() == nullptr)
     throw Error("that run did not compare the kernel with the nodes' own, so it may be worse",
                 "Verify it again");
   const CellResult& cell = *std::ranges::find(

@@ -58,7 +58,7 @@ std::string in_brief(const std::vector<Loss>& losses) {
   return some_of(texts, "; ");
 }
 
-/// By probe: for the middle one of its figures, and for its noisiest.
+/// By probe: for the steadiest of its figures, and for its noisiest.
 std::string describe_sensitivity(const CompareState& state) {
   using Visible = std::pair<double, const FigureResult*>;
   std::map<std::pair<std::string, std::string>, std::vector<Visible>> probes;
