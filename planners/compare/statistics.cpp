@@ -18,10 +18,30 @@ const double kLeastCost = -std::log(1 - kLeastLoss);
 const double kLargeCost = std::log(1.5);
 
 /// For all figures together. They are below 5% since the evidence is looked at after each round.
-constexpr double kChanceOfWorse = 0.01, kChanceOfSuspected = 0.03;
+constexpr double kChanceOfWorse = 0.004, kChanceOfSuspected = 0.03;
 /// Six boots of each side with no overlap. A machine with a fast and a slow state passes the
 /// t-test far too often with fewer.
 constexpr double kChanceByRank = 1.0 / 900;
+/// With fewer rounds, their differences are too often alike by chance.
+constexpr std::size_t kRoundsToPair = 6;
+
+double half_width(double error, double freedom) {
+  return quantile(StudentsT(freedom), 0.975) * error;
+}
+
+/// Wilcoxon's signed-rank test, exact and one-sided. A tie counts for the candidate.
+double chance_by_signed_rank(std::vector<double> losses) {
+  std::ranges::sort(losses, {}, [](double loss) { return std::pair(std::abs(loss), -loss); });
+  std::size_t gains = 0;
+  for (std::size_t rank = 1; rank <= losses.size(); ++rank)
+    gains += losses[rank - 1] <= 0 ? rank : 0;
+  std::vector<double> chances(gains + 1);
+  chances.front() = std::pow(0.5, losses.size());
+  for (std::size_t rank = 1; rank <= losses.size(); ++rank) {
+    for (std::size_t at = gains; at >= rank; --at) chances[at] += chances[at - rank];
+  }
+  return std::accumulate(chances.begin(), chances.end(), 0.0);
+}
 
 /// Fisher's exact test, one-sided.
 double chance_of_so_many(const BySide<Incidence>& sides) {
@@ -54,6 +74,20 @@ FigureSamples::FigureSamples(const Figure& figure, const BySide<std::vector<doub
   loss_ = means_[kCandidateSide] - means_[kBaselineSide];
   error_ = std::sqrt(squared_errors_[kBaselineSide] + squared_errors_[kCandidateSide]);
   freedom_ = std::pow(error_, 4) / shares;
+  pair_by_round();
+}
+
+/// A machine that drifts spreads each side's values, but hardly their difference within a round.
+void FigureSamples::pair_by_round() {
+  const auto& [baseline, candidate] = costs_;
+  if (baseline.size() != candidate.size() || baseline.size() < kRoundsToPair) return;
+  std::ranges::transform(candidate, baseline, std::back_inserter(round_losses_), std::minus());
+  const auto rounds = static_cast<double>(round_losses_.size());
+  const double error =
+      std::sqrt(std::max(boost::math::statistics::sample_variance(round_losses_) / rounds, 1e-12));
+  if (half_width(error, rounds - 1) >= half_width(error_, freedom_)) return;
+  error_ = error;
+  freedom_ = rounds - 1;
 }
 
 double FigureSamples::chance_above(double truth) const {
@@ -83,13 +117,14 @@ Standing FigureSamples::standing(std::size_t figure_count, std::size_t boots) co
   const auto figures = static_cast<double>(figure_count);
   if (loss_ >= kLeastCost) {
     // One stray boot can ruin the t-test, and ranks hardly notice it.
-    const double by_rank = chance_by_rank(), chance = std::min(chance_above(0), by_rank);
+    const double by_rank = std::min(chance_by_rank(), chance_by_signed_rank(round_losses_));
+    const double chance = std::min(chance_above(0), by_rank);
     if (chance < kChanceOfWorse / figures && by_rank < kChanceByRank) return Standing::worse;
-    if (chance < 0.03 && boots < kBootsForSuspicion) return Standing::open;
     const bool is_halved = loss_ >= std::log(2) && chance < 0.05;
-    if (boots >= kBootsForSuspicion && (is_halved || chance < kChanceOfSuspected / figures))
-      return Standing::suspected;
-    if (is_halved) return Standing::open;
+    const bool is_suspected = is_halved || chance < kChanceOfSuspected / figures;
+    if (boots >= kMaxBootsOfASide) return is_suspected ? Standing::suspected : Standing::cleared;
+    if (is_suspected || chance < (boots < kBootsForSuspicion ? 0.03 : 0.01)) return Standing::open;
+    if (loss_ >= kLargeCost && chance < 0.15 && boots < kBootsForSuspicion) return Standing::open;
   }
   if (boots >= kBootsForNoise) return Standing::cleared;
   const bool looks_worse = loss_ >= 0.75 * kLeastCost && chance_above(0) < 0.15;
@@ -101,7 +136,7 @@ double FigureSamples::as_shown(double loss) const {
 }
 
 std::pair<double, double> FigureSamples::loss_interval() const {
-  const double reach = quantile(StudentsT(freedom_), 0.975) * error_;
+  const double reach = half_width(error_, freedom_);
   return {as_shown(loss_ - reach), as_shown(loss_ + reach)};
 }
 
@@ -119,8 +154,8 @@ double FigureSamples::smallest_visible_loss(std::size_t figure_count) const {
 
 std::pair<double, double> FigureSamples::estimate(Side side) const {
   const double mean = figure_.better == Better::lower ? means_[side] : -means_[side];
-  const double reach = quantile(StudentsT(static_cast<double>(costs_[side].size() - 1)), 0.975) *
-                       std::sqrt(squared_errors_[side]);
+  const double reach =
+      half_width(std::sqrt(squared_errors_[side]), static_cast<double>(costs_[side].size() - 1));
   if (figure_.least_change > 0) return {as_shown(mean), as_shown(reach)};
   return {std::exp(mean), std::exp(mean) * std::sinh(reach)};
 }

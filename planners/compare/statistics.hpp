@@ -9,14 +9,14 @@ namespace krepro {
 /// `open` wants more boots. `suspected` has had all that it gets.
 BOOST_DEFINE_ENUM_CLASS(Standing, cleared, open, suspected, worse)
 
-/// Boots of each side, for a figure that is only noisy, and for one that looks worse.
+/// Boots of each side, for a figure that is only noisy, for one that looks worse, and at most.
 constexpr std::size_t kBootsForNoise = 8, kBootsForSuspicion = 14;
 constexpr std::size_t kMaxBootsOfASide = 20;
 
 /// One value from each boot, with a loss as a positive number of log units.
 class FigureSamples {
  public:
-  /// `figure` gives the direction and the scale. Each side has two values or more.
+  /// `figure` gives the direction and the scale. Each side has two values or more, in order.
   FigureSamples(const Figure& figure, const BySide<std::vector<double>>& values);
 
   /// `figure_count` is how many are compared in all, and `boots` what each side has had for it.
@@ -35,13 +35,15 @@ class FigureSamples {
   double severity() const { return loss_; }
 
  private:
+  void pair_by_round();
   double as_shown(double loss) const;
-  /// The chance of a loss that looks so far above `truth`, by Welch's t-test.
+  /// The chance of a loss that looks so far above `truth`, by Welch's or the paired t-test.
   double chance_above(double truth) const;
   double chance_by_rank() const;
 
   Figure figure_;
   BySide<std::vector<double>> costs_;
+  std::vector<double> round_losses_;  ///< none unless the rounds are paired
   BySide<double> means_{}, squared_errors_{};
   double loss_ = 0, error_ = 0, freedom_ = 1;
 };

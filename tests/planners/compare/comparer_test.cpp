@@ -41,7 +41,7 @@ TEST(Compare, AlternatesTheSidesAndBootsAgainOnlyForWhatIsInDoubt) {
       play_probed(comparison_plan(), on_new([](ProbedScene& scene) { scene.slow_the_sweep(2); }));
   EXPECT_EQ(boots_in(slow), four_rounds + "old1 new1 new1 old1 ");
   EXPECT_THAT(render_terminal(judge_run(slow), false),
-              AllOf(says("WORSE", "sweep: latency at 8 bytes is 50% worse (49% to 51%)"),
+              AllOf(says("WORSE", "sweep: latency at 8 bytes is 50% worse (50% to 50%)"),
                     HasSubstr("Baseline: 2.02 ± 0.0188 us in 6 boots"),
                     HasSubstr("krepro compare --from id --tests sweep")));
 }

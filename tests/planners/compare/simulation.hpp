@@ -14,6 +14,8 @@ struct Noise {
   double stuck_boots = 0;       ///< the share that run at half speed
   double sticks_for_good = 0;   ///< the chance, at each boot, that all from then on do
   std::size_t stray_lines = 0;  ///< kinds of warning, each logged in some share of the boots
+  double drift =
+      0;  ///< the spread of a step that the speed takes at each boot, as a host's load does
 };
 
 /// What the candidate really has.
@@ -68,7 +70,8 @@ class ComparisonSimulator {
   double boot(Side side, const std::set<std::size_t>& tests) {
     BootEvidence& boot = boots_.emplace_back(BootEvidence{.side = side, .facts = {{}}});
     is_stuck_ |= happens(noise_.sticks_for_good);
-    const double speed = is_stuck_ || happens(noise_.stuck_boots) ? 0.5 : 1;
+    if (noise_.drift > 0) drifted_ *= std::lognormal_distribution(0.0, noise_.drift)(random_);
+    const double speed = drifted_ * (is_stuck_ || happens(noise_.stuck_boots) ? 0.5 : 1);
     for (std::size_t line = 1; line <= noise_.stray_lines; ++line) {
       if (happens(static_cast<double>(line) / static_cast<double>(noise_.stray_lines + 1)))
         boot.symptoms.push_back(
@@ -105,6 +108,7 @@ class ComparisonSimulator {
   std::mt19937 random_;
   std::vector<BootEvidence> boots_;
   bool is_stuck_ = false;
+  double drifted_ = 1;
 };
 
 struct SimulatedRuns {

@@ -26,9 +26,34 @@ TEST(CompareStatistics, ASlowdownNeedsSixBootsASideAndSurvivesAStrayBoot) {
   EXPECT_EQ(standing({{{100, 101, 99, 100, 100, 98}, {50, 51, 49, 50, 50, 52}}}), Standing::worse);
   EXPECT_EQ(standing({{{100, 101, 99, 100, 100}, {92, 93, 91, 92, 92}}}), Standing::cleared);
   EXPECT_EQ(standing({{{100, 40, 160, 100}, {100, 160, 40, 100}}}), Standing::open);
-  // No overlap in eight boots a side has a chance of 1 in 12,870, whatever the spread.
-  EXPECT_EQ(standing({{{100, 101, 99, 100, 98, 97, 96, 95}, {70, 71, 69, 70, 72, 68, 70, 0.01}}}),
-            Standing::worse);
+  // No overlap in nine boots a side has a chance of 1 in 48,620, whatever the spread.
+  EXPECT_EQ(
+      standing({{{100, 101, 99, 100, 98, 97, 96, 95, 99}, {69, 70, 71, 69, 70, 72, 68, 70, 0.01}}}),
+      Standing::worse);
+}
+
+TEST(CompareStatistics, ANoisyFigureThatLooksAThirdWorseGetsMoreBoots) {
+  const std::vector<double> baseline = {10, 40, 20, 60, 15, 30, 50, 12};
+  EXPECT_EQ(FigureSamples({}, {{baseline, {30, 7, 36, 9, 24, 12, 6, 18}}}).standing(40, 8),
+            Standing::open);
+  EXPECT_EQ(FigureSamples({}, {{baseline, {45, 11, 54, 14, 36, 18, 9, 27}}}).standing(40, 8),
+            Standing::cleared);
+}
+
+TEST(CompareStatistics, AMachineThatDriftsHidesNoLoss) {
+  // Ten rounds in which it grew four times as fast.
+  BySide<std::vector<double>> values = {
+      {{11, 14, 12, 20, 27, 30, 41, 46, 45, 43}, {8, 9, 8, 12, 17, 19, 28, 27, 28, 28}}};
+  const FigureSamples paired({}, values);
+  EXPECT_EQ(paired.standing(40, 10), Standing::worse);
+  EXPECT_GT(paired.loss_interval().first, 0.3);
+  // Two rounds in which the load changed between the sides only call for more.
+  values[kBaselineSide][0] = 7;
+  values[kCandidateSide][2] = 18;
+  EXPECT_EQ(FigureSamples({}, values).standing(40, 10), Standing::open);
+
+  const Noise drifting{.spread = 0.05, .drift = 0.25};
+  EXPECT_GE(simulate_comparisons(drifting, {0.35}, 20).verdicts[CompareVerdict::worse], 16);
 }
 
 TEST(CompareStatistics, ASymptomNeedsMoreBootsTheMilderItIsAndAGraveOneIsNeverCleared) {
