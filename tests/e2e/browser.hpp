@@ -1,4 +1,4 @@
-// A report's page, in a real browser at a phone's width.
+// A page, in a real browser at a phone's width.
 #pragma once
 
 #include "base/json.hpp"

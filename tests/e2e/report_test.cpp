@@ -38,7 +38,8 @@ TEST(Report, PutsTheKhoDefaultFirstKeepsTheVendorsLogApartAndReadsOnAPhone) {
   if (!find_browser()) GTEST_SKIP() << "there is no Chromium to show the page";
   Json expected =
       parse_json(R"json({"openAtFirst": [], "tiles": ["fail", "pass"], "openAfterClick": [""],
-      "overflows": false, "background": "rgb(255, 255, 255)", "lines": 4, "failuresShown": true, "plotsOfBothSides": 0, "fetched": 0})json");
+      "overflows": false, "background": "rgb(255, 255, 255)", "lines": 4, "failuresShown": true, "plotsOfBothSides": 0,
+      "releasesShown": 0, "fetched": 0})json");
   expected["openAfterClick"][0] =
       "fail: " + run.cell(0).json.at("observed").at("release").get<std::string>();
   EXPECT_EQ(as_seen_in_browser(stem + ".html", false), expected);
