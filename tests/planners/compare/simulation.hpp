@@ -14,8 +14,7 @@ struct Noise {
   double stuck_boots = 0;       ///< the share that run at half speed
   double sticks_for_good = 0;   ///< the chance, at each boot, that all from then on do
   std::size_t stray_lines = 0;  ///< kinds of warning, each logged in some share of the boots
-  double drift =
-      0;  ///< the spread of a step that the speed takes at each boot, as a host's load does
+  double drift = 0;             ///< the spread of the speed's random step at each boot
 };
 
 /// What the candidate really has.
