@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/time.h>
 
 #include <atomic>
 #include <csignal>
@@ -31,6 +32,12 @@ int interrupt_fd() { return wake_up; }
 
 void throw_if_interrupted() {
   if (caught_signal != 0) throw Interrupted{caught_signal};
+}
+
+void interrupt_after(std::optional<std::chrono::microseconds> time) {
+  const std::int64_t micros = time ? std::max<std::int64_t>(time->count(), 1) : 0;
+  const itimerval timer{{}, {micros / 1'000'000, micros % 1'000'000}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
 void forget_interrupt() {

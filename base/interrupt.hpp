@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 
 namespace krepro {
 
@@ -17,6 +18,10 @@ void catch_interrupts();
 int interrupt_fd();
 
 void throw_if_interrupted();
+
+/// Has SIGALRM come after that long, in place of any that was due. With none, it only calls that
+/// off.
+void interrupt_after(std::optional<std::chrono::microseconds> time);
 
 /// For tidying up that has to wait. A further signal interrupts that too.
 void forget_interrupt();

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "base/files.hpp"
 
@@ -61,6 +62,7 @@ class Child {
   /// The stdout that read_line has not returned, and the end of stderr.
   const std::string& output() const { return output_; }
   const std::string& errors() const { return errors_; }
+  std::string take_output() { return std::exchange(output_, {}); }
 
  private:
   /// Waits for something to happen and handles it. False at the deadline.

@@ -10,6 +10,11 @@
 namespace krepro {
 namespace {
 
+std::optional<MeasureRequest> measure_of(const BisectCommand& command) {
+  if (!command.measure) return std::nullopt;
+  return MeasureRequest{*command.measure, command.better};
+}
+
 RunPlan plan_from_run(const BisectCommand& command, Search search) {
   const RunFolder folder = find_run(command.from.value());
   RunRecord record = read_journal(folder.journal());
@@ -19,23 +24,26 @@ RunPlan plan_from_run(const BisectCommand& command, Search search) {
       throw Error("a comparison has only its two sides", "Leave --good and --bad out");
     record.header.plan.goal = Comparison(*record.header.plan.comparison());
     run = judge_run(record);
-    search.loss = choose_loss(record, run.comparison.value(), search.signature);
-    search.signature = search.loss->describe();
+    if (!command.measure) choose_loss(search, record, run.comparison.value());
   }
   if (!command.run.plan_only || run.header.plan.backend().has_fleet) require_own_run(folder);
-  const Contrast contrast = find_contrast(run);
+  Contrast contrast = find_contrast(run);
+  // A slower cell need not have failed.
+  if (command.measure && contrast.good == nullptr && run.cells.size() == 2)
+    contrast = {&run.cells.back(), &run.cells.front()};
   const auto compared = [&](const std::optional<std::string>& row, const CellResult* usual) {
     const auto number = row ? parse_integer<std::size_t>(*row).value_or(0) : 0;
     if (row && (number < 1 || number > run.cells.size()))
       throw Error("that run has no row '" + *row + "'", "Count the rows of its table from 1");
     const CellResult* cell = row ? &run.cells[number - 1] : usual;
     if (cell == nullptr)
-      throw Error("that run has no cell that passed beside one that failed",
-                  "Make one with krepro run");
+      throw Error(
+          "that run has no cell that passed beside one that failed",
+          command.measure ? "Choose two rows with --good and --bad" : "Make one with krepro run");
     return ComparedCell{*cell, cell->boot ? load_node(folder, cell->boot->visit, 0).config : ""};
   };
   return plan_why(search, run, compared(command.good, contrast.good),
-                  compared(command.bad, contrast.bad));
+                  compared(command.bad, contrast.bad), measure_of(command));
 }
 
 }  // namespace
@@ -59,14 +67,15 @@ ExitCode BisectCommand::execute(bool json) const {
     if (wanted.candidates.empty())
       throw Error("--switch and --test have nothing to search", "Add --candidates FILE, or --git");
     for (Candidate& probe : wanted.candidates) probe.commit.clear();  // the switch builds it
-    return run.start(
-        plan_command_search(wanted, {commands.switch_to, commands.test, wanted.build_folder}),
-        std::nullopt, json);
+    const UserCommands own = with_timeouts({commands.switch_to, commands.test, wanted.build_folder},
+                                           timeouts, wanted.budget_s);
+    return run.start(plan_command_search(wanted, own, measure_of(*this)), std::nullopt, json);
   }
   if (candidates)
     throw Error("--candidates needs your own commands", "Add --switch CMD --test CMD");
   const std::optional<Config> file = run.read_file();
-  return run.start(plan_node_search(wanted, file, run.all_overrides()), file, json);
+  return run.start(plan_node_search(wanted, file, run.all_overrides(), measure_of(*this)), file,
+                   json);
 }
 
 }  // namespace krepro

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "planners/requests/compare_config.hpp"
+#include "planners/requests/search_config.hpp"
 #include "planners/requests/verify_config.hpp"
 
 namespace krepro {
@@ -31,7 +32,9 @@ struct BisectCommand {
   RunCommand run;
   Search search;
   UserCommands commands;
-  std::optional<std::string> candidates, git, from, good, bad;
+  CommandTimeouts timeouts;
+  std::optional<std::string> candidates, git, from, good, bad, measure;
+  std::optional<Better> better;
 
   ExitCode execute(bool json) const;
 };

@@ -116,11 +116,11 @@ CLI::App* add_run(CLI::App& app, RunCommand& run) {
 }
 
 template <typename Duration>
-void add_time(CLI::App& command, const char* name, std::optional<Duration>& time, const char* help,
-              double least = 0, double most = 1e8) {
+CLI::Option* add_time(CLI::App& command, const char* name, std::optional<Duration>& time,
+                      const char* help, double least = 0, double most = 1e8) {
   const std::map<std::string, double> units = {
       {"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
-  command
+  return command
       .add_option_function<double>(
           name,
           [&time](double seconds) {
@@ -295,6 +295,25 @@ void add_json(CLI::App& command) {
   for (CLI::App* each : command.get_subcommands({})) add_json(*each);
 }
 
+void add_measure(CLI::App& command, BisectCommand& bisect) {
+  CLI::Option* measure =
+      command
+          .add_option("--measure", bisect.measure,
+                      "Find where a number changed: the one group of this pattern in your test's "
+                      "output, or a built-in test's, such as allreduce")
+          ->type_name("PATTERN|NAME")
+          ->excludes("--signature");
+  command
+      .add_option_function<std::string>(
+          "--better",
+          [&bisect](const std::string& way) {
+            bisect.better = way == "lower" ? Better::lower : Better::higher;
+          },
+          "Which way is better for that number (higher)")
+      ->check(CLI::IsMember({"higher", "lower"}))
+      ->needs(measure);
+}
+
 CLI::App* add_bisect(CLI::App& app, BisectCommand& bisect) {
   CLI::App& command = *app.add_subcommand(
       "bisect", "Find the kernel, driver, NCCL, commit, boot argument or option that did it");
@@ -338,6 +357,13 @@ CLI::App* add_bisect(CLI::App& app, BisectCommand& bisect) {
           "--signature", search.signature,
           "Count only failures with this text, such as ENOMEM; after compare, that regression")
       ->excludes(test);
+  add_measure(command, bisect);
+  add_time(command, "--timeout", bisect.timeouts.test,
+           "A --test that takes longer has hung (ten times the longest pass)", 0.001)
+      ->needs(test);
+  add_time(command, "--switch-timeout", bisect.timeouts.switch_to,
+           "Skip a candidate whose --switch takes longer (2h)", 0.001)
+      ->needs(test);
   add_confidence(command, search.confidence, "Stop when this sure (95%)");
   add_time(command, "--budget", search.budget_s, "Stop after this long, such as 2h");
   add_time(command, "--switch-cost", search.boot_cost_ms,

@@ -29,6 +29,7 @@ void upgrade_header_of_format_one(Json& header) {
   if (Json search = plan["search"]; !search.is_null()) {
     plan["commands"] = search.value("commands", Json::object());
     search.update({{"type", "search"}, {"build_folder", plan["commands"].value("folder", "")}});
+    search["prior"] = "steady-test";
     plan["goal"] = search;
   } else if (Json asked = plan["verification"]; !asked.is_null()) {
     plan["listed_targets"] = {asked.at("control"), asked.at("usual"), asked.at("bare")};

@@ -55,7 +55,9 @@ void History::take(TestResults results) {
 }
 
 void History::take(HomeResult result) {
-  settle<HomeStep>(result.visit).undo.reset();
+  Visit& visit = settle<HomeStep>(result.visit);
+  visit.undo.reset();
+  visit.way_home_ms = result.took_ms;
   workload_trouble_ = std::move(result.workload_trouble);
   boot_was_kept_ = result.boot_was_kept;
 }
@@ -72,6 +74,7 @@ void History::take(HandedOver) {
 }
 
 void History::take(Resumed resumed) {
+  ran_out_of_time_ |= resumed.out_of_time;
   for (Visit& visit : visits_) {
     visit.ended_by_restart |= resumed.after_restart && visit.undo && !visit.abandoned;
     visit.abandoned |= visit.undo.has_value();

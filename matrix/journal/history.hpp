@@ -14,6 +14,7 @@ struct Visit {
   bool abandoned = false;  ///< its controller went away before it was home
   bool abandoned_in_test = false;
   bool ended_by_restart = false;  ///< of the node that its controller was on
+  std::chrono::milliseconds way_home_ms{};
 
   /// The fault that ended it, at boot or in a test.
   std::optional<NodeFault> fault() const;
@@ -45,6 +46,8 @@ class History {
 
   bool boot_was_kept() const { return boot_was_kept_; }
 
+  bool ran_out_of_time() const { return ran_out_of_time_; }
+
   bool undo_is_owed() const {
     return std::ranges::any_of(visits_, [](const Visit& visit) { return visit.undo.has_value(); });
   }
@@ -65,7 +68,7 @@ class History {
   std::vector<Visit> visits_;
   std::optional<Step> handed_over_;
   std::string workload_trouble_;
-  bool boot_was_kept_ = false;
+  bool boot_was_kept_ = false, ran_out_of_time_ = false;
 };
 
 }  // namespace krepro

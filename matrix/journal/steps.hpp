@@ -78,8 +78,9 @@ struct HomeResult {
   VisitId visit = 0;
   std::string workload_trouble{};  ///< why `after` failed, and what else was not put back
   bool boot_was_kept = false;      ///< on every node
+  std::chrono::milliseconds took_ms{};
 };
-BOOST_DESCRIBE_STRUCT(HomeResult, (), (visit, workload_trouble, boot_was_kept))
+BOOST_DESCRIBE_STRUCT(HomeResult, (), (visit, workload_trouble, boot_was_kept, took_ms))
 
 /// Only the HomeResult that follows says whether it held.
 struct KeepResult {
@@ -93,8 +94,9 @@ BOOST_DESCRIBE_STRUCT(KeepResult, (), (visit, refused))
 struct Resumed {
   static constexpr const char* kTag = "resumed";
   bool after_restart = false;  ///< it was started by its node, which had rebooted unasked
+  bool out_of_time = false;    ///< it is the same one, which cut a step short at the run's budget
 };
-BOOST_DESCRIBE_STRUCT(Resumed, (), (after_restart))
+BOOST_DESCRIBE_STRUCT(Resumed, (), (after_restart, out_of_time))
 
 /// The step under way needs the controller's own node to reboot, and is to go on after that.
 struct HandedOver {

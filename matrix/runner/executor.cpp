@@ -126,6 +126,7 @@ HomeResult Executor::perform(const HomeStep& step) {
     result.workload_trouble = down.what();
   }
   result.boot_was_kept = cluster_->settle_kept_boot();
+  result.took_ms = time_taken();
   return result;
 }
 

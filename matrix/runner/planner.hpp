@@ -22,6 +22,8 @@ class Planner {
   virtual std::size_t boots_left(const History& history) const = 0;
   /// That the whole run can take.
   virtual std::size_t most_boots() const = 0;
+  /// After which any step but the way home is cut short. None if the run has no budget.
+  virtual std::optional<Clock::duration> time_left(const History&) const { return std::nullopt; }
   /// True if no boot depends on what another showed.
   virtual bool uses_lanes() const { return false; }
   /// True if it wants one after every boot. A boot that lists its tests always has one.

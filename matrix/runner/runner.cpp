@@ -1,5 +1,6 @@
 #include "matrix/runner/runner.hpp"
 
+#include <csignal>
 #include <mutex>
 #include <thread>
 
@@ -21,6 +22,7 @@ class Scheduler {
     throw_if_interrupted();
     if (failure_) return std::nullopt;
     const std::optional<Intent> intent = planner_.next_intent(journal_.history(), lane);
+    watch_budget(intent && !std::holds_alternative<HomeStep>(intent->step));
     if (!intent) return std::nullopt;
     record(*intent);
     return intent->step;
@@ -41,6 +43,16 @@ class Scheduler {
   }
 
  private:
+  /// The deadline only ever comes nearer, so the time between steps counts too.
+  void watch_budget(bool may_cut_short) {
+    const std::optional<Clock::duration> left = planner_.time_left(journal_.history());
+    if (!left) return;
+    deadline_ = std::min(deadline_, after(*left));
+    const auto time = std::chrono::ceil<std::chrono::microseconds>(deadline_ - Clock::now());
+    interrupt_after(may_cut_short ? std::optional(time) : std::nullopt);
+    throw_if_interrupted();
+  }
+
   void record(const Entry& entry) {
     journal_.append(entry);
     listener_(journal_.history(), entry);
@@ -51,19 +63,12 @@ class Scheduler {
   const Listener& listener_;
   std::mutex mutex_;
   std::exception_ptr failure_;
+  Deadline deadline_ = Deadline::max();
 };
 
-}  // namespace
-
-void run_steps(const Planner& planner, Journal& journal, const RunFolder& folder,
+void run_lanes(const Planner& planner, Journal& journal, const RunFolder& folder,
                const ClusterFactory& make_cluster, std::size_t lanes, const Listener& listener,
-               bool after_restart) {
-  const std::optional<Step> handed_over = journal.history().handed_over();
-  if (handed_over) {
-    journal.append(TakenOver{});
-  } else if (journal.history().undo_is_owed()) {
-    journal.append(Resumed{after_restart});
-  }
+               const std::optional<Step>& handed_over) {
   Scheduler scheduler(planner, journal, listener);
   const auto work = [&](std::size_t lane) {
     try {
@@ -84,7 +89,29 @@ void run_steps(const Planner& planner, Journal& journal, const RunFolder& folder
     std::vector<std::jthread> threads;
     for (std::size_t lane = 0; lane < lanes; ++lane) threads.emplace_back(work, lane);
   }
+  if (planner.time_left(journal.history())) interrupt_after(std::nullopt);
   scheduler.rethrow_failure();
+}
+
+}  // namespace
+
+void run_steps(const Planner& planner, Journal& journal, const RunFolder& folder,
+               const ClusterFactory& make_cluster, std::size_t lanes, const Listener& listener,
+               bool after_restart) {
+  const std::optional<Step> handed_over = journal.history().handed_over();
+  if (handed_over) {
+    journal.append(TakenOver{});
+  } else if (journal.history().undo_is_owed()) {
+    journal.append(Resumed{after_restart});
+  }
+  try {
+    run_lanes(planner, journal, folder, make_cluster, lanes, listener, handed_over);
+  } catch (const Interrupted& interrupted) {
+    if (interrupted.signal != SIGALRM || !planner.time_left(journal.history())) throw;
+    forget_interrupt();
+    journal.append(Resumed{.out_of_time = true});
+    run_lanes(planner, journal, folder, make_cluster, lanes, listener, std::nullopt);  // home
+  }
 }
 
 }  // namespace krepro

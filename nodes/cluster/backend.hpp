@@ -12,11 +12,21 @@ namespace krepro {
 /// Only for choosing and storing one. Code asks the Backend what it is like.
 BOOST_DEFINE_ENUM_CLASS(BackendId, local, qemu, ssh, commands)
 
+/// After which a test is taken for hung: `first` until one has passed, and then ten times the
+/// longest that has, held between the other two.
+struct TestPatience {
+  std::chrono::milliseconds first_ms = std::chrono::hours(1);
+  std::chrono::milliseconds least_ms = std::chrono::minutes(10), most_ms = std::chrono::days(365);
+};
+BOOST_DESCRIBE_STRUCT(TestPatience, (), (first_ms, least_ms, most_ms))
+
 struct UserCommands {
   std::string switch_to, test;  ///< for sh -c, with $KREPRO_CANDIDATE set
   std::string folder;           ///< that they run in
+  std::chrono::milliseconds switch_timeout_ms = std::chrono::hours(2);
+  TestPatience patience{};
 };
-BOOST_DESCRIBE_STRUCT(UserCommands, (), (switch_to, test, folder))
+BOOST_DESCRIBE_STRUCT(UserCommands, (), (switch_to, test, folder, switch_timeout_ms, patience))
 
 /// Which nodes a run has. Each back end reads its own part.
 struct NodeSettings {

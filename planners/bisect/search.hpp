@@ -2,13 +2,12 @@
 #pragma once
 
 #include "matrix/plan/candidate.hpp"
-#include "planners/bisect/model/lineage.hpp"
+#include "planners/bisect/sought_figure.hpp"
 #include "planners/compare/sought.hpp"
 
 namespace krepro {
 
 constexpr std::size_t kMaxCandidates = 40'000;
-constexpr std::size_t kMaxSearchBoots = 500;
 
 /// As the two kernels have it: "n" if it is not set.
 struct ChangedOption {
@@ -33,6 +32,7 @@ struct Search {
   Parents parents{};  ///< empty if each follows the one before
   bool find_fix = false;
   double confidence = 0.95;
+  FailurePrior prior = FailurePrior::flaky_test;
   std::optional<std::chrono::seconds> budget_s{};
   std::optional<std::chrono::milliseconds> boot_cost_ms{},
       trial_cost_ms{};      ///< learned unless given
@@ -44,10 +44,11 @@ struct Search {
   std::vector<ChangedOption> options{};  ///< likeliest first
   std::vector<EarlierBoot> earlier{};
   std::optional<SoughtLoss> loss{};  ///< in place of a failing test; each boot is then one trial
+  std::optional<SoughtFigure> measure{};  ///< likewise, but a boot may have many
 };
 BOOST_DESCRIBE_STRUCT(Search, (),
                       (over, candidates, parents, find_fix, confidence, budget_s, boot_cost_ms,
                        trial_cost_ms, signature, tree, build_command, build_folder, good_config,
-                       options, earlier, loss))
+                       options, earlier, loss, measure, prior))
 
 }  // namespace krepro

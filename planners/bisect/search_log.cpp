@@ -15,9 +15,13 @@ struct Round {
   std::string why{};
 };
 
-bool has_stage(const TestResults& results, const char* stage) {
+const Trial* first_trial(const TestResults& results) {
   const auto& batches = results.nodes.at(0).batches;
-  return !batches.empty() && !batches[0].trials.empty() && batches[0].trials[0].stage == stage;
+  return batches.empty() || batches[0].trials.empty() ? nullptr : batches[0].trials.data();
+}
+
+bool has_stage(const TestResults& results, const char* stage) {
+  return first_trial(results) != nullptr && first_trial(results)->stage == stage;
 }
 
 /// One start of the test is one trial of the search, however many it makes itself: those in one
@@ -50,31 +54,44 @@ SkipReason skip_reason_of(const NodeFault& fault) {
                                                                          : SkipReason::error;
 }
 
-LoggedBoot read_visit(const Plan& plan, const Visit& visit, std::string& signature) {
+bool has_hung(const TestResults& results) {
+  const Trial* trial = first_trial(results);
+  return trial != nullptr && trial->outcome == Outcome::hang;
+}
+
+LoggedBoot read_start(const Visit& visit) {
   LoggedBoot boot{visit.step.probe.value()};
+  if (visit.ended_by_restart)
+    boot.skip_reason = SkipReason::error, boot.why = "the controller's own node restarted unasked";
+  if (const auto fault = visit.boot ? visit.boot->fault : std::nullopt)
+    boot.skip_reason = skip_reason_of(*fault), boot.why = fault->detail;
+  return boot;
+}
+
+LoggedBoot read_visit(const Plan& plan, const Visit& visit, std::string& signature) {
+  LoggedBoot boot = read_start(visit);
   const auto spoil = [&](SkipReason skip_reason, const std::string& why) {
     boot.skip_reason = skip_reason, boot.why = why;
   };
-  if (visit.ended_by_restart)
-    spoil(SkipReason::error, "the controller's own node restarted unasked");
-  if (const auto fault = visit.boot ? visit.boot->fault : std::nullopt)
-    spoil(skip_reason_of(*fault), fault->detail);
+  // The user's own test fails by its exit code or by hanging, and either counts.
+  const bool is_own = !plan.backend().has_agents;
   for (const TestResults& results : visit.tests) {
     const Round round = judge_round(plan, visit, results);
     if (signature.empty()) signature = round.failure;
     if (round.skip_reason != SkipReason::none) {
       spoil(round.skip_reason, round.why);
-    } else if (!round.failure.empty() && !contains(round.failure, signature)) {
+    } else if (!is_own && !round.failure.empty() && !contains(round.failure, signature)) {
       spoil(SkipReason::unusable, "another failure: " + round.failure);
     } else {
       ++boot.trials;
       boot.failures += round.failure.empty() ? 0U : 1U;
+      boot.hangs += has_hung(results) ? 1U : 0U;
     }
   }
   return boot;
 }
 
-/// A boot's inventory is the same at each look, and so is much of its speed, so it counts once.
+/// A boot's inventory is the same at each look, so it counts once.
 LoggedBoot read_visit(const Plan& plan, Visit visit, const SoughtLoss& loss) {
   LoggedBoot boot{visit.step.probe.value()};
   if (!visit.finished(1) && !visit.ended_by_restart) return boot;
@@ -92,28 +109,55 @@ LoggedBoot read_visit(const Plan& plan, Visit visit, const SoughtLoss& loss) {
   return boot;
 }
 
-void count_time(const Search& search, const History& history, SearchLog& log) {
-  Seconds booting{}, testing{};
-  double boots = 0, trials = 0;
-  for (const Visit& visit : history.visits()) {
-    if (visit.boot) booting += visit.boot->took_ms, ++boots;
-    for (const TestResults& results : visit.tests) testing += results.took_ms, ++trials;
+std::string name_no_figure(const SoughtFigure& sought, const std::vector<NamedFigure>& all) {
+  constexpr std::size_t kMaxNamed = 12;
+  const std::vector<NamedFigure> found = sought.matches(all);
+  std::vector<std::string> titles;
+  for (const NamedFigure& each : found.empty() ? all : found) {
+    if (titles.size() < kMaxNamed) titles.push_back('\'' + each.title() + '\'');
   }
-  constexpr Seconds kLeast{0.001};
-  log.spent = booting + testing;
-  log.costs.boot = std::max(kLeast, search.boot_cost_ms ? *search.boot_cost_ms
-                                    : boots > 0         ? booting / boots
-                                                        : log.costs.boot);
-  log.costs.trial = std::max(kLeast, search.trial_cost_ms ? *search.trial_cost_ms
-                                     : trials > 0         ? testing / trials
-                                                          : log.costs.trial);
-  if (search.loss) {
-    log.costs.trial += log.costs.boot;  // since no boot has a second
-    log.costs.boot = kLeast;
-  }
+  return fmt::format("'{}' names {} of the test's {}; give --measure one such as {}", sought.name,
+                     found.empty() ? "none" : std::to_string(found.size()),
+                     count_of(all.size(), "measurement"), fmt::join(titles, ", "));
 }
 
-std::string why_to_stop(const Search& search, const SearchLog& log) {
+/// A trial that gives no number is never a zero. The boot is given up after three in a row.
+LoggedBoot read_visit(const Plan& plan, const Visit& visit, const SoughtFigure& sought,
+                      std::optional<NamedFigure>& measured) {
+  constexpr std::size_t kMaxMissesInARow = 3;
+  LoggedBoot boot = read_start(visit);
+  std::size_t in_a_row = 0;
+  for (const TestResults& results : visit.tests) {
+    Visit alone{visit.step, std::nullopt, visit.boot, {results}};
+    alone.step.tests = {{plan.test_with(boot.probe.nccl)}};
+    const std::vector<NamedFigure> all =
+        figures_in(read_boot(plan, {boot.probe.target(), boot.probe.nccl}, alone));
+    const std::vector<NamedFigure> found =
+        (measured ? SoughtFigure{measured->title()} : sought).matches(all);
+    if (found.size() == 1 && (!measured || found[0].title() == measured->title())) {
+      boot.values.push_back(measured.emplace(found[0]).figure.value);
+      ++boot.trials, in_a_row = 0;
+      continue;
+    }
+    ++boot.misses;
+    boot.hangs += has_hung(results) ? 1U : 0U;
+    const Round round = judge_round(plan, visit, results);
+    const bool is_odd = round.skip_reason == SkipReason::error && round.failure.empty();
+    boot.why = !round.failure.empty() ? round.failure
+               : !round.why.empty()   ? round.why
+                                      : "its test did not give that number";
+    if (!measured && (found.size() > 1 || (!all.empty() && round.failure.empty() && !is_odd))) {
+      boot.skip_reason = SkipReason::abort, boot.why = name_no_figure(sought, all);
+    } else if (round.skip_reason > SkipReason::error) {
+      boot.skip_reason = round.skip_reason;
+    } else if (has_hung(results) || visit.fault() || ++in_a_row == kMaxMissesInARow) {
+      boot.skip_reason = SkipReason::error;
+    }
+  }
+  return boot;
+}
+
+std::string why_to_stop(const SearchLog& log) {
   constexpr std::ptrdiff_t kMaxErrorsInARow = 6;
   if (!log.boots.empty() && log.boots.back().skip_reason == SkipReason::abort)
     return log.boots.back().why;
@@ -124,7 +168,7 @@ std::string why_to_stop(const Search& search, const SearchLog& log) {
       kMaxErrorsInARow)
     return fmt::format("{} boots in a row ended in an error: {}", kMaxErrorsInARow,
                        log.boots.back().why);
-  if (search.budget_s && log.spent >= *search.budget_s) return "its time is up";
+  if (log.time.left && *log.time.left <= Seconds()) return kTimeIsUp;
   return log.boots.size() >= kMaxSearchBoots ? fmt::format("it has made {} boots", kMaxSearchBoots)
                                              : "";
 }
@@ -136,9 +180,10 @@ SearchLog read_search_log(const Plan& plan, const Search& search, const History&
   log.signature = search.signature;
   std::map<Candidate, int> errors;
   for (const Visit& visit : history.visits()) {
-    const LoggedBoot& boot =
-        log.boots.emplace_back(search.loss ? read_visit(plan, visit, *search.loss)
-                                           : read_visit(plan, visit, log.signature));
+    const LoggedBoot& boot = log.boots.emplace_back(
+        search.measure ? read_visit(plan, visit, *search.measure, log.measured)
+        : search.loss  ? read_visit(plan, visit, *search.loss)
+                       : read_visit(plan, visit, log.signature));
     int& in_a_row = errors[boot.probe];
     in_a_row = boot.skip_reason == SkipReason::error && boot.trials == 0 ? in_a_row + 1 : 0;
     if (boot.skip_reason == SkipReason::unusable || in_a_row > 1)
@@ -146,8 +191,8 @@ SearchLog read_search_log(const Plan& plan, const Search& search, const History&
     log.last_is_up = visit.boot && !visit.fault() && visit.undo && !visit.abandoned &&
                      boot.skip_reason == SkipReason::none && (!search.loss || visit.tests.empty());
   }
-  count_time(search, history, log);
-  log.stopped = why_to_stop(search, log);
+  log.time = count_time(plan, search, history);
+  log.stopped = why_to_stop(log);
   return log;
 }
 

@@ -1,10 +1,7 @@
 // A search's journal, as counts. Trials are weighed by the same rules as in a matrix.
 #pragma once
 
-#include "matrix/journal/history.hpp"
-#include "matrix/plan/plan.hpp"
-#include "planners/bisect/model/question.hpp"
-#include "planners/bisect/search.hpp"
+#include "planners/bisect/search_time.hpp"
 
 namespace krepro {
 
@@ -16,15 +13,20 @@ struct LoggedBoot {
   std::size_t trials = 0, failures = 0;
   SkipReason skip_reason = SkipReason::none;
   std::string why{};
+  std::vector<double> values{};  ///< one for each of `trials`, where a number is sought
+  std::size_t hangs = 0;         ///< of the user's own test
+  std::size_t misses = 0;        ///< further trials, which gave no number
 };
+
+constexpr const char* kTimeIsUp = "its time is up";
 
 struct SearchLog {
   std::vector<LoggedBoot> boots;
   bool last_is_up = false;
   std::map<Candidate, std::string> skipped;  ///< and why
   std::string signature;                     ///< of the failure that is searched for
-  Costs costs;
-  Seconds spent{};
+  std::optional<NamedFigure> measured;       ///< as it first came, where a number is sought
+  SearchTime time;
   std::string stopped;  ///< why it must not go on
 };
 

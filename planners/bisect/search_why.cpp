@@ -67,10 +67,13 @@ class CauseSearch {
                         1 - (1 - search_.confidence) /
                                 std::pow(2, std::min<std::size_t>(state_.stages.size() + 1, 8))};
       if (!needed.empty()) question.doubt_of_first = kUsuallyOne;
-      weigh_stage(stage, question, plan_, search_, state_.log);
+      weigh_stage(stage, question, plan_, search_, state_);
       const Stage& weighed = state_.stages.emplace_back(std::move(stage));
       state_.confidence *= weighed.assessment.confidence;
-      if (weighed.assessment.conclusion == Conclusion::no_culprit) break;
+      if (weighed.assessment.conclusion == Conclusion::no_culprit ||
+          weighed.assessment.conclusion == Conclusion::reversed)
+        break;
+      if (weighed.assessment.change) state_.change = weighed.assessment.change;
       if (weighed.assessment.conclusion != Conclusion::culprit)
         return state_.conclusion = weighed.assessment.conclusion, std::nullopt;
       state_.good = weighed.probes[weighed.leader() - 1];
@@ -85,7 +88,10 @@ class CauseSearch {
                                 const std::function<Candidate(const Chosen&)>& make) {
     auto needed = minimise(subject, changes, make);
     if (!needed || !needed->empty()) return needed;
-    state_.conclusion = Conclusion::no_culprit;
+    const Assessment* last = state_.stages.empty() ? nullptr : &state_.stages.back().assessment;
+    const bool is_reversed = last != nullptr && last->conclusion == Conclusion::reversed;
+    state_.conclusion = is_reversed ? Conclusion::reversed : Conclusion::no_culprit;
+    state_.change = is_reversed ? last->change : std::nullopt;
     return std::nullopt;
   }
 

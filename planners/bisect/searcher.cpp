@@ -1,6 +1,7 @@
 #include "planners/bisect/searcher.hpp"
 
 #include "planners/bisect/kernel_builds.hpp"
+#include "planners/bisect/model/measured/measured_assessment.hpp"
 
 namespace krepro {
 namespace {
@@ -25,7 +26,8 @@ void bisect(const Plan& plan, const Search& search, const Question& question, Se
   Stage& stage = state.stages.emplace_back(Stage{
       search.over == SearchOver::list ? "candidate" : name_of(search.over), search.candidates, {}});
   for (const Candidate& probe : stage.probes) stage.names.push_back(name_on(search.over, probe));
-  weigh_stage(stage, question, plan, search, state.log);
+  weigh_stage(stage, question, plan, search, state);
+  state.change = stage.assessment.change;
   state.conclusion = stage.assessment.conclusion;
   state.confidence = stage.assessment.confidence;
   if (state.conclusion != Conclusion::culprit) return;
@@ -38,7 +40,8 @@ void bisect(const Plan& plan, const Search& search, const Question& question, Se
 }  // namespace
 
 void weigh_stage(Stage& stage, Question question, const Plan& plan, const Search& search,
-                 const SearchLog& log) {
+                 const SearchState& state) {
+  const SearchLog& log = state.log;
   const auto index_of = [&](const Candidate& probe) {
     return static_cast<std::size_t>(std::ranges::find(stage.probes, probe) - stage.probes.begin());
   };
@@ -56,7 +59,7 @@ void weigh_stage(Stage& stage, Question question, const Plan& plan, const Search
     const std::size_t candidate = index_of(boot.probe);
     const bool is_up = log.last_is_up && &boot == &log.boots.back();
     if (candidate == stage.probes.size() || (boot.trials == 0 && !is_up)) continue;
-    evidence.boots.push_back({candidate, boot.trials, boot.failures});
+    evidence.boots.push_back({candidate, boot.trials, boot.failures, boot.values});
     evidence.last_is_up = is_up;
   }
   for (const auto& [probe, why] : log.skipped) evidence.skipped.insert(index_of(probe));
@@ -72,7 +75,14 @@ void weigh_stage(Stage& stage, Question question, const Plan& plan, const Search
   // Until the bad end has failed, there is no telling the failure that is sought from any other.
   question.reproduce_first =
       (search.signature.empty() || search.over == SearchOver::why) && plan.backend().has_agents;
-  stage.assessment = assess(question, evidence, log.costs);
+  if (search.measure) {
+    const std::optional<Change>& found = state.change;
+    question.number = {
+        !log.measured || log.measured->figure.better == Better::higher,
+        found && found->has_ratio() ? found->after / found->before : search.measure->known_ratio};
+  }
+  question.prior = search.prior;
+  stage.assessment = (search.measure ? assess_number : assess)(question, evidence, log.time.costs);
 }
 
 Searcher::Searcher(const Plan& plan, Search search)
@@ -89,20 +99,46 @@ SearchState Searcher::survey(const History& history) const {
     bisect(plan(), search_, question_, state);
   }
   const Assessment& last = state.stages.back().assessment;
+  const SearchTime& time = state.log.time;
+  // To cut a real machine's boot short would only make its way home longer.
+  if (plan().reboots() && time.left && last.next && !last.next->stays &&
+      *time.left < time.costs.boot + time.costs.trial)
+    state.log.stopped = kTimeIsUp;
   if (state.conclusion != Conclusion::undecided) {
     state.log.stopped.clear();
   } else if (state.log.stopped.empty() && last.next) {
-    state.boots_left = 1 + static_cast<std::size_t>(last.time_left / (state.log.costs.boot +
-                                                                      10 * state.log.costs.trial));
+    const double trials = search_.measure ? 3 : 10;
+    state.boots_left = 1 + static_cast<std::size_t>(last.time_left /
+                                                    (time.costs.boot + trials * time.costs.trial));
   } else if (state.log.stopped.empty()) {
     state.log.stopped = "nothing that can be tried would tell more";
   }
   return state;
 }
 
+std::optional<Clock::duration> Searcher::time_left(const History& history) const {
+  if (!search_.budget_s) return std::nullopt;
+  return std::chrono::ceil<Clock::duration>(count_time(plan(), search_, history).left.value());
+}
+
+/// Until the user's test has passed once, each hang is waited out at length. So the good end is
+/// next.
+std::optional<Candidate> Searcher::one_to_time(const SearchState& state) const {
+  const Candidate& good = search_.find_fix ? search_.candidates.back() : search_.candidates.front();
+  const std::vector<LoggedBoot>& boots = state.log.boots;
+  const auto tells = [&](const LoggedBoot& boot) {
+    return boot.trials > boot.failures || boot.probe == good;
+  };
+  if (plan().backend().has_agents || std::ranges::any_of(boots, tells) ||
+      std::ranges::none_of(boots, &LoggedBoot::hangs))
+    return std::nullopt;
+  return good;
+}
+
 Planner::Wish Searcher::wish(const History& history, const Visit* up) const {
   const SearchState state = survey(history);
   if (state.boots_left == 0) return {};
+  if (const auto good = one_to_time(state)) return {.boot = BootStep{.probe = good}};
   const Stage& stage = state.stages.back();
   const Move move = stage.assessment.next.value();
   // A boot that has just come up gets its trial, even if its cost has changed what looks best.

@@ -29,7 +29,11 @@ struct SearchState {
   std::vector<std::string> culprits{};     ///< which together flip the result
   std::string cure{};                      ///< boot arguments with which the bad cell passed
   std::optional<Candidate> good{}, bad{};  ///< on either side of them
+  std::optional<Change> change{};          ///< of a number: at the culprit, or else from end to end
   std::size_t boots_left = 0;              ///< a guess; zero exactly when it is over
+
+  double good_value() const { return finds_fix ? change.value().after : change.value().before; }
+  double bad_value() const { return finds_fix ? change.value().before : change.value().after; }
 };
 
 class Searcher : public Planner {
@@ -44,10 +48,12 @@ class Searcher : public Planner {
     return survey(history).boots_left;
   }
   std::size_t most_boots() const override { return kMaxSearchBoots; }
+  std::optional<Clock::duration> time_left(const History& history) const override;
   bool takes_inventory() const override { return search_.loss.has_value(); }
   fs::path build_kernel(const Candidate& probe, const fs::path& log) const override;
 
  private:
+  std::optional<Candidate> one_to_time(const SearchState& state) const;
   Wish wish(const History& history, const Visit* up) const override;
 
   Search search_;
@@ -56,7 +62,7 @@ class Searcher : public Planner {
 
 /// Fills in the stage's evidence, from every boot of one of its probes, and its assessment.
 void weigh_stage(Stage& stage, Question question, const Plan& plan, const Search& search,
-                 const SearchLog& log);
+                 const SearchState& state);
 
 /// Adds the stages of asking why, as far as the evidence goes, and their outcome.
 void ask_why(const Plan& plan, const Search& search, SearchState& state);

@@ -1,5 +1,5 @@
-// One regression that a comparison found, as a search looks for it in other boots. It is stored, so
-// its names are the journal's format.
+// A symptom that a comparison found, as a search looks for it in other boots. It is stored, so its
+// names are the journal's format.
 #pragma once
 
 #include "planners/compare/boot_evidence.hpp"
@@ -7,19 +7,16 @@
 namespace krepro {
 
 struct SoughtLoss {
-  std::string name;  ///< of its symptom; empty for a figure
+  std::string name;
   std::string probe{};
   std::optional<Case> tested{};
-  std::optional<Figure> figure{};  ///< with the value half way between the two sides
   std::vector<NodeFact> had{};     ///< by the baseline, where the symptom is the lack of it
   std::vector<Figure> measured{};  ///< likewise
 
-  /// What it shows, to follow "A trial failed if".
-  std::string describe() const;
   /// Nothing if the boot could not have shown it.
   std::optional<bool> is_shown_by(BootEvidence boot) const;
 };
-BOOST_DESCRIBE_STRUCT(SoughtLoss, (), (name, probe, tested, figure, had, measured))
+BOOST_DESCRIBE_STRUCT(SoughtLoss, (), (name, probe, tested, had, measured))
 
 struct Loss;
 /// `boots` are the comparison's.

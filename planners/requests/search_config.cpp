@@ -1,5 +1,7 @@
 #include "planners/requests/search_config.hpp"
 
+#include <re2/re2.h>
+
 #include "base/error.hpp"
 #include "diagnosis/config_diff.hpp"
 #include "matrix/config/config_ssh.hpp"
@@ -18,6 +20,45 @@ void keep_only(RunPlan& plan, const Case& tested) {
   plan.stored_tests.clear();
   plan.pressures = {tested.pressure};
   plan.boots = 1;
+}
+
+/// Sets the search to follow that, and returns the test that gives it.
+Case take_measure(const MeasureRequest& asked, RunPlan& plan, Search& search) {
+  const std::string text(trim(asked.text));
+  const auto own_case = [&](CustomTest& test) {
+    test.better = asked.better.value_or(test.better);
+    search.measure = {"", 1, {.pressure = test.pressure, .test = kOwnTest, .variant = test.name}};
+    return search.measure->tested;
+  };
+  for (CustomTest& test : plan.custom) {
+    if (test.name == text && !test.measure.empty()) return own_case(test);
+  }
+  const RE2 pattern(asked.text, RE2::Quiet);
+  const auto words = split(text, " :,");
+  const auto row = std::ranges::find(test_table(), words.empty() ? "" : words[0],
+                                     [](const TestRow& each) { return each.kind.id; });
+  if (row == test_table().end() || !plan.backend().has_agents ||
+      pattern.NumberOfCapturingGroups() > 0) {
+    if (!pattern.ok())
+      throw Error("the pattern of --measure is not valid: " + pattern.error(),
+                  "Write it in RE2's syntax, in single quotes");
+    if (pattern.NumberOfCapturingGroups() != 1)
+      throw Error("--measure needs one group, around the number",
+                  std::string("Write it like 'busbw: ([0-9.]+)'") +
+                      (plan.backend().has_agents ? ", or name a test such as allreduce" : ""));
+    if (plan.custom.empty())
+      throw Error("a pattern needs a command of yours that prints the number",
+                  "Add a [[test]] to a matrix file, or name a test such as allreduce");
+    plan.custom.front().measure = asked.text;
+    return own_case(plan.custom.front());
+  }
+  if (row->kind.unit.empty() && !row->kind.is_probe)
+    throw Error(row->kind.id + " passes or fails, and measures nothing",
+                "Name allreduce, fabric or a probe such as sweep, or leave --measure out");
+  if (asked.better)
+    throw Error("krepro knows which way is better for its own tests", "Leave --better out");
+  search.measure = {text, 1, {.pressure = std::ranges::min(plan.pressures), .test = row->kind.id}};
+  return search.measure->tested;
 }
 
 /// The user's own if there is one, and otherwise the first built in, under the most pressure.
@@ -72,18 +113,33 @@ std::vector<EarlierBoot> boots_of(const RunResult& run, const CellResult& cell,
 
 }  // namespace
 
-RunPlan plan_command_search(Search search, const UserCommands& commands) {
+UserCommands with_timeouts(UserCommands commands, const CommandTimeouts& asked,
+                           std::optional<std::chrono::seconds> budget) {
+  // A search needs several of each, so no one of them can take much of its budget.
+  const std::chrono::milliseconds all = budget.value_or(std::chrono::days(365));
+  TestPatience& patience = commands.patience;
+  patience.first_ms = std::min(patience.first_ms, all / 3);
+  patience.least_ms = std::min(patience.least_ms, all / 20);
+  if (asked.test) patience = {*asked.test, *asked.test, *asked.test};
+  commands.switch_timeout_ms =
+      asked.switch_to.value_or(std::min(commands.switch_timeout_ms, all / 3));
+  return commands;
+}
+
+RunPlan plan_command_search(Search search, const UserCommands& commands,
+                            const std::optional<MeasureRequest>& measure) {
   RunPlan plan;
   plan.backend_id = BackendId::commands;
-  plan.custom = {{.name = "test", .command = commands.test}};
+  plan.custom = {{.name = kCommandTest, .command = commands.test}};
   plan.commands = commands;
-  keep_only(plan, {.test = kOwnTest, .variant = "test"});
+  if (measure) take_measure(*measure, plan, search);
+  keep_only(plan, {.test = kOwnTest, .variant = kCommandTest});
   plan.goal = std::move(search);
   return plan;
 }
 
 RunPlan plan_node_search(Search search, const std::optional<Config>& config,
-                         PlanOverrides overrides) {
+                         PlanOverrides overrides, const std::optional<MeasureRequest>& measure) {
   overrides.builds_kernels = search.over == SearchOver::commit;
   RunPlan plan = RunPlan{make_plan(config, expand_ranges(config, overrides))};
   if (!overrides.builds_kernels) {
@@ -96,14 +152,15 @@ RunPlan plan_node_search(Search search, const std::optional<Config>& config,
     for (Candidate& probe : search.candidates)
       probe.cmdline = plan.cmdlines.front(), probe.nccl = plan.nccls.front();
   }
-  keep_only(plan, choose_test(plan, overrides, search.over));
+  keep_only(plan, measure ? take_measure(*measure, plan, search)
+                          : choose_test(plan, overrides, search.over));
   plan.set_ranked_trials(overrides.trials.value_or(1));
   plan.goal = std::move(search);
   return plan;
 }
 
-SoughtLoss choose_loss(const RunRecord& record, const CompareState& state,
-                       const std::string& text) {
+void choose_loss(Search& search, const RunRecord& record, const CompareState& state) {
+  const std::string text = std::exchange(search.signature, "");
   const RunPlan& plan = record.header.plan;
   std::vector<Loss> losses = regressions_of(state);
   if (losses.empty()) throw Error("that comparison found no regression", "Name a run that did");
@@ -117,16 +174,30 @@ SoughtLoss choose_loss(const RunRecord& record, const CompareState& state,
   if (losses.front().gravity == Gravity::death && plan.backend().has_fleet)
     throw Error("a node died under the candidate, and a search would boot it again and again",
                 "Search in guests, or send the report as it is");
-  SoughtLoss sought = seek(losses.front(), gather_boots(plan, *plan.comparison(), record.history));
-  if (sought.probe == kInventory) sought.probe = state.first_test;
-  return sought;
+  if (const FigureResult* worse = losses.front().figure) {
+    const auto estimate = [&](Side side) { return worse->samples.value().estimate(side).first; };
+    const bool has_ratio = worse->figure.least_change == 0;
+    search.measure = {figure_title(worse->tested, worse->figure),
+                      has_ratio ? estimate(kCandidateSide) / estimate(kBaselineSide) : 1,
+                      worse->tested};
+    return;
+  }
+  search.loss = seek(losses.front(), gather_boots(plan, *plan.comparison(), record.history));
+  if (search.loss->probe == kInventory) search.loss->probe = state.first_test;
+  search.signature = search.loss->name;
 }
 
 RunPlan plan_why(Search search, const RunResult& run, const ComparedCell& good,
-                 const ComparedCell& bad) {
+                 const ComparedCell& bad, const std::optional<MeasureRequest>& measure) {
   RunPlan plan = run.header.plan;
+  if (measure) {
+    take_measure(*measure, plan, search);
+  } else if (plan.search() && (search.measure = plan.search()->measure)) {
+    if (const auto& change = run.search.value().change; change && change->has_ratio())
+      search.measure->known_ratio = change->after / change->before;
+  }
   const Tally* failing = bad.cell.failing_tally();
-  if ((failing == nullptr && !search.loss) || !plan.backend().has_agents)
+  if ((failing == nullptr && !search.loss && !search.measure) || !plan.backend().has_agents)
     throw Error("no test of krepro's failed in that cell",
                 "Choose a run on nodes or guests, in which one did");
   search.over = SearchOver::why;
@@ -144,12 +215,14 @@ RunPlan plan_why(Search search, const RunResult& run, const ComparedCell& good,
         search.options.push_back({change.name, value(change.good), value(change.bad)});
     }
   }
-  if (search.signature.empty()) {
+  if (search.signature.empty() && !search.measure) {
     search.signature =
         run.search ? run.search->log.signature : describe_failure(failing->first_failure.value());
     search.earlier = boots_of(run, bad.cell, search.candidates[1]);
   }
-  keep_only(plan, search.loss ? case_that_shows(*search.loss, plan) : failing->tested);
+  keep_only(plan, search.measure ? search.measure->tested
+                  : search.loss  ? case_that_shows(*search.loss, plan)
+                                 : failing->tested);
   plan.listed_targets.clear();
   plan.night.clear();
   plan.set_ranked_trials(1);

@@ -14,6 +14,16 @@ void judge_goal(const Search& search, const RunRecord& record, RunResult& run) {
   const Searcher searcher(record.header.plan, search);
   run.search = searcher.survey(record.history);
   run.cells = judge_cells(searcher.plan(), searcher.cells_tried(record.history), record.history);
+  const SearchState& state = *run.search;
+  for (CellResult& cell : run.cells) {
+    if (state.conclusion != Conclusion::culprit || !state.change || !state.bad ||
+        !cell.asked.is(*state.bad))
+      continue;
+    const NamedFigure& measured = state.log.measured.value();
+    cell.verdict = Verdict::fail, cell.is_worse = true, cell.worse_case = measured.tested;
+    cell.reason = fmt::format("{} is {}, against {}", measured.subject(),
+                              measured.show(state.bad_value()), measured.show(state.good_value()));
+  }
   run.verdict = overall_verdict(run.cells);
   run.finished = run.search->boots_left == 0;
 }

@@ -4,6 +4,7 @@
 
 #include "reports/bundle/figure_plots.hpp"
 #include "reports/bundle/memory_plot.hpp"
+#include "reports/bundle/search_plots.hpp"
 #include "reports/render/cell_report.hpp"
 #include "reports/render/overview.hpp"
 #include "reports/text/templates.hpp"
@@ -118,33 +119,6 @@ Data plot_of(const ReportData& report_data) {
                                  : count_of(plot.visits_left_out, "later boot") + " not shown."}};
 }
 
-/// Candidates run across and boots down, on the same plane as the plot of memory.
-Data plot_of_stage(const Stage& stage) {
-  const auto across = [&](std::size_t candidate) {
-    return 1000 * static_cast<double>(candidate) / static_cast<double>(stage.probes.size() - 1);
-  };
-  const std::vector<BootCounts>& boots = stage.evidence.boots;
-  const auto place = [&](const BootCounts& boot) {
-    return fmt::format("{:.1f},{:.1f}", across(boot.candidate),
-                       1000 * (static_cast<double>(&boot - boots.data()) + 0.5) /
-                           static_cast<double>(boots.size()));
-  };
-  const auto mark = [&](const BootCounts& boot) {
-    return Object{{"at", place(boot)},
-                  {"kind", boot.failures > 0 ? "failure" : "passed"},
-                  {"title", text_of(fmt::format("{}: {} of {} failed", stage.names[boot.candidate],
-                                                boot.failures, boot.trials))}};
-  };
-  const bool is_found = stage.assessment.conclusion == Conclusion::culprit;
-  return Object{
-      {"subject", stage.subject},
-      {"first", text_of(stage.names.front())},
-      {"last", text_of(stage.names.back())},
-      {"count", std::to_string(boots.size())},
-      {"marks", list_of(boots, mark)},
-      {"culprit", is_found ? Data(fmt::format("{:.1f}", across(stage.leader()))) : Data(false)}};
-}
-
 }  // namespace
 
 std::string render_html(const ReportData& report_data) {
@@ -163,7 +137,7 @@ std::string render_html(const ReportData& report_data) {
       {"summary", blocks_of(report_data.opening())},
       {"grid", grid_of(run)},
       {"cells", list_of(run.cells, evidence)},
-      {"stages", run.search ? list_of(run.search->stages, plot_of_stage) : Data(false)},
+      {"stages", run.search ? plots_of(*run.search) : Data(false)},
       {"figures", run.comparison ? plots_of(*run.comparison) : Data(false)},
       {"plot", plot_of(report_data)},
       {"details",

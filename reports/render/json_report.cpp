@@ -105,10 +105,47 @@ Json stage_json(const Stage& stage) {
   for (const Suspect& suspect : stage.assessment.suspects)
     json["suspects"].push_back(
         {{"candidate", stage.names[suspect.candidate]}, {"chance", suspect.chance}});
-  for (const BootCounts& boot : stage.evidence.boots)
-    json["boots"].push_back({{"candidate", stage.names[boot.candidate]},
-                             {"trials", boot.trials},
-                             {"failed", boot.failures}});
+  for (const BootCounts& boot : stage.evidence.boots) {
+    Json& own = json["boots"].emplace_back(Json{{"candidate", stage.names[boot.candidate]},
+                                                {"trials", boot.trials},
+                                                {"failed", boot.failures}});
+    if (!boot.values.empty()) own["values"] = boot.values;
+  }
+  return json;
+}
+
+/// Its ratios are of bad to good, so when a fix is sought they are of before to after.
+Json change_json(const std::optional<Change>& change, bool finds_fix) {
+  Json json = {
+      {"change", nullptr}, {"change_interval", nullptr}, {"good", nullptr}, {"bad", nullptr}};
+  if (!change) return json;
+  json[finds_fix ? "bad" : "good"] = change->before;
+  json[finds_fix ? "good" : "bad"] = change->after;
+  if (!change->has_ratio()) return json;
+  const auto ratio = [&](double after) {
+    return finds_fix ? change->before / after : after / change->before;
+  };
+  const double one = ratio(change->least_after), other = ratio(change->most_after);
+  json["change"] = ratio(change->after);
+  json["change_interval"] = {std::min(one, other), std::max(one, other)};
+  return json;
+}
+
+Json number_json(const SearchState& state) {
+  const Stage& last = state.stages.back();
+  const bool is_known = state.conclusion != Conclusion::undecided;
+  Json json = change_json(is_known ? state.change : std::nullopt, state.finds_fix);
+  json["steps"] = Json::array();
+  for (const StepFound& step : last.assessment.steps) {
+    json["steps"]
+        .emplace_back(change_json(step.change, state.finds_fix))
+        .update({{"first", last.names[step.first]}, {"last", last.names[step.last]}});
+  }
+  const auto& measured = state.log.measured;
+  json["measure"] = !measured ? Json()
+                              : Json{{"name", measured->title()},
+                                     {"unit", measured->figure.unit},
+                                     {"better", measured->figure.better}};
   return json;
 }
 
@@ -121,7 +158,7 @@ Json search_json(const SearchState& state) {
       {"cure", state.cure.empty() ? Json() : Json(state.cure)},
       {"stopped", state.log.stopped.empty() ? Json() : Json(state.log.stopped)},
       {"signature", state.log.signature},
-      {"seconds", state.log.spent.count()},
+      {"seconds", state.log.time.spent.count()},
       {"skipped", Json::array()},
       {"stages", Json::array()}};
   for (const auto& [probe, why] : state.log.skipped)
@@ -187,6 +224,7 @@ std::string render_json(const RunResult& run, const std::optional<fs::path>& fol
                {"verdict", run.verdict},
                {"summary", headline(run).sentence}};
   if (run.search) json.update(search_json(*run.search));
+  if (run.search && run.header.plan.search()->measure) json.update(number_json(*run.search));
   if (run.comparison && !run.verification) json.update(comparison_json(run));
   if (run.comparison && run.verification) json["comparison"] = comparison_json(run);
   if (run.verification) json.update(verification_json(run));

@@ -70,9 +70,7 @@ void Progress::follow_search(const History& history, const Entry& entry) const {
   const SearchState state = searcher_->survey(history);
   if (boot->visit > 0) {
     const LoggedBoot& last = state.log.boots.at(boot->visit - 1);
-    std::cerr << printable(fmt::format("    {}/{} failed{}; ", last.failures, last.trials,
-                                       last.why.empty() ? "" : ", and " + last.why))
-              << search_progress(state) << '\n';
+    std::cerr << "    " << describe_boot(last, state) << "; " << search_progress(state) << '\n';
   }
   std::cerr << "  trying " << printable(name_of_probe(boot->probe.value())) << '\n';
 }

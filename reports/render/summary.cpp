@@ -143,18 +143,24 @@ std::string symptom_of(const CellResult& bad) {
 List summarize(const RunResult& run, const Contrast& contrast) {
   if (contrast.bad == nullptr) return {};
   List list{{{"Symptom", symptom_of(*contrast.bad) + '.' + trigger_of(*contrast.bad)}}};
+  if (run.search) list.items.push_back({"Bisected", headline(run).sentence});
   if (contrast.bad->is_worse) {
-    const Loss worst = regressions_of(run.comparison.value()).front();
+    if (contrast.good == nullptr) return list;
+    const auto shown = [&](double value) { return run.search->log.measured.value().show(value); };
+    const BySide<std::string> sides =
+        run.search
+            ? BySide<std::string>{shown(run.search->good_value()), shown(run.search->bad_value())}
+            : regressions_of(run.comparison.value()).front().sides;
     for (const auto& [cell, side] :
          {std::pair{contrast.good, kBaselineSide}, {contrast.bad, kCandidateSide}})
       list.items.push_back({side == kBaselineSide ? "Good" : "Bad",
-                            fmt::format("{}: {}.", cell_name(run, *cell), worst.sides[side])});
-    list.items.push_back({"Held constant", sentence(held_constant(run, contrast)) +
-                                               " The two were booted in turn."});
+                            fmt::format("{}: {}.", cell_name(run, *cell), sides[side])});
+    list.items.push_back(
+        {"Held constant", sentence(held_constant(run, contrast)) +
+                              (run.search ? "" : " The two were booted in turn.")});
     list.items.push_back({"Workaround", "Use " + cell_name(run, *contrast.good) + '.'});
     return list;
   }
-  if (run.search) list.items.push_back({"Bisected", headline(run).sentence});
   if (contrast.good != nullptr) {
     list.items.push_back(
         {contrast.good_is_older ? "Last good tested" : "Good", with_counts(run, *contrast.good)});

@@ -4,6 +4,9 @@ target_link_libraries(bench-fill PRIVATE repro)
 add_executable(bench-bisect bisect.cpp)
 target_link_libraries(bench-bisect PRIVATE bisect_model)
 
+add_executable(bench-bisect-number bisect_number.cpp bisect_rivals.cpp)
+target_link_libraries(bench-bisect-number PRIVATE bisect_model)
+
 add_executable(bench-nights nights.cpp)
 target_link_libraries(bench-nights PRIVATE nightly)
 

@@ -12,10 +12,11 @@ struct Row {
   std::size_t candidates;
   SimulatedBug bug;
   std::size_t searches;
+  Costs costs{};
 };
 
 struct Score {
-  double minutes = 0, right = 0, stated = 0;
+  double minutes = 0, right = 0, wrong = 0, stated = 0;
 };
 
 Score run(const Row& row) {
@@ -25,11 +26,11 @@ Score run(const Row& row) {
   Score score;
   for (std::size_t i = 0; i < row.searches; ++i) {
     const std::size_t culprit = 1 + random() % (row.candidates - 1);
-    const SimulatedSearch search = simulate(question, culprit, row.bug, random);
-    const bool is_right = search.last.conclusion == Conclusion::culprit &&
-                          search.last.suspects.front().candidate == culprit;
-    score = {score.minutes + share * search.spent.count() / 60,
-             score.right + (is_right ? share : 0), score.stated + share * search.last.confidence};
+    const SimulatedSearch search = simulate(question, culprit, row.bug, random, {}, row.costs);
+    score.minutes += share * search.spent.count() / 60;
+    score.stated += share * search.last.confidence;
+    if (search.last.conclusion == Conclusion::culprit)
+      (search.last.suspects.front().candidate == culprit ? score.right : score.wrong) += share;
   }
   return score;
 }
@@ -39,14 +40,16 @@ double print(const std::vector<Row>& rows) {
   std::vector<std::future<Score>> scores(rows.size());
   std::ranges::transform(rows, scores.begin(),
                          [](const Row& row) { return std::async(std::launch::async, run, row); });
-  fmt::print("candidates  rate  boots that can fail  stray  searches  minutes  right  stated\n");
+  fmt::print(
+      "candidates  rate  boots that can fail  stray  boot  searches  minutes  right  wrong  "
+      "stated\n");
   double sum = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const auto& [candidates, bug, searches] = rows[i];
+    const auto& [candidates, bug, searches, costs] = rows[i];
     const Score score = scores[i].get();
-    fmt::print("{:10} {:5} {:20} {:6} {:9} {:8.1f} {:5.1f}% {:6.1f}%\n", candidates, bug.rate,
-               bug.share, bug.stray, searches, score.minutes, 100 * score.right,
-               100 * score.stated);
+    fmt::print("{:10} {:5} {:20} {:6} {:5} {:9} {:8.1f} {:5.1f}% {:5.1f}% {:6.1f}%\n", candidates,
+               bug.rate, bug.share, bug.stray, costs.boot.count(), searches, score.minutes,
+               100 * score.right, 100 * score.wrong, 100 * score.stated);
     sum += score.minutes;
   }
   return sum;
@@ -87,7 +90,7 @@ int main() {
   const double sum = print(
       {{64, {1, 1}, 2000}, {64, {0.3, 1}, 2000}, {64, {0.1, 1}, 2000}, {64, {0.5, 0.5}, 2000}});
   fmt::print(
-      "In all {:.1f} minutes; goal at most 220, and 95% right in each. git-bayesect: 665\n\n", sum);
+      "In all {:.1f} minutes; goal at most 234, and 95% right in each. git-bayesect: 665\n\n", sum);
   print({{2, {0.3, 1}, 1000},
          {8, {1, 1}, 1000},
          {8, {0.1, 1}, 1000},
@@ -98,7 +101,18 @@ int main() {
          {64, {0.05, 1}, 400},
          {64, {1, 0.5}, 400},
          {64, {0.2, 0.5}, 400},
-         {64, {0.5, 0.25}, 400},
-         {64, {0.3, 1, 0.01}, 400}});
+         {64, {0.5, 0.25}, 400}});
+  fmt::print("\nGood candidates fail too. Goal: at most 5% wrong, and 80% named at six times.\n");
+  const krepro::Costs no_reboot{krepro::Seconds(10), krepro::Seconds(10)};
+  print({{64, {0.06, 1, 0.01}, 1000},
+         {64, {0.12, 1, 0.02}, 400},
+         {64, {0.3, 1, 0.05}, 400},
+         {32, {0.3, 1, 0.05}, 1000, no_reboot},
+         {64, {0.6, 1, 0.1}, 400},
+         {64, {0.3, 1, 0.01}, 400},
+         {64, {0.3, 1, 0.1}, 400},
+         {64, {0.2, 1, 0.1}, 400},
+         {64, {0.5, 0.5, 0.05}, 400},
+         {64, {0.1, 1, 0.1}, 400}});
   krepro::time_a_step();
 }

@@ -1,12 +1,16 @@
 // Bisections of real kernels. The suite Bisection runs in CI, and BisectionSoak in ./dev soak.
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "tests/e2e/guest_run.hpp"
 
 namespace krepro {
 namespace {
 
 using Words = std::vector<std::string>;
+
+constexpr const char* kKhoOff = "CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT=n";
 
 std::string output_of(const Words& words) {
   const Finished finished = run_command({words}, 2h);
@@ -29,13 +33,17 @@ Json bisect(const TempDir& home, Words words) {
 }
 
 /// Eight releases, given in the order of their file names, which is not that of their versions.
-/// KHO is on by default from the 11th.
-Words packaged_kernels(const TempDir& folder) {
+/// They are built with `early`, and from the 11th with `late`.
+Words packaged_kernels(const TempDir& folder, const Words& early = {kKhoOff},
+                       const Words& late = {"CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT=y"},
+                       const std::string& late_patch = "") {
   Words words;
   for (const int number : {10, 11, 12, 13, 6, 7, 8, 9}) {
-    const std::string image =
-        build({fmt::format("{}-lab", number),
-               fmt::format("CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT={}", number >= 11 ? 'y' : 'n')});
+    Words recipe = number >= 11 ? late : early;
+    recipe.insert(recipe.begin(), fmt::format("{}-lab", number));
+    if (number >= 11 && !late_patch.empty())
+      recipe.insert(recipe.begin(), {"--patch", KREPRO_SOURCE_DIR "/lab/patches/" + late_patch});
+    const std::string image = build(recipe);
     folder.write("package/boot/vmlinuz-lab", read_file(image));
     folder.write("package/DEBIAN/control",
                  fmt::format("Package: linux-image-lab\nVersion: 7.0-{}\nArchitecture: "
@@ -53,6 +61,20 @@ TEST(BisectionSoak, FindsThePackageThatTurnedKhoOnAndThenTheOptionAndItsCure) {
   const Json why = bisect(home, {"--from", "latest"});
   EXPECT_EQ(why.at("culprit"), "CONFIG_KEXEC_HANDOVER_ENABLE_DEFAULT");
   EXPECT_EQ(why.at("cure"), "kho=off");
+}
+
+TEST(BisectionSoak, FindsThePackageThatMadeTcpSlowByTheRateThatATestPrints) {
+  const TempDir home;
+  const fs::path upstream = KREPRO_SOURCE_DIR "/tests/e2e/upstream";
+  output_of({"cc", "-O2", upstream / "fixed_buffer.c", "-o", home / "fixed-buffer"});
+  std::string matrix = read_file(upstream / "tcp-small-window.toml");
+  boost::replace_all(matrix, "~/.cache/krepro/upstream", home.path().string());
+  const Words options = {kKhoOff, "CONFIG_NET_SCHED=y", "CONFIG_NET_SCH_NETEM=y"};
+  Words words = packaged_kernels(home, options, options, "upstream/tcp-small-window.patch");
+  words.insert(words.end(), {"--measure", "([0-9.]+) MB/s", home.write("m.toml", matrix)});
+  const Json found = bisect(home, words);
+  EXPECT_THAT(found.at("culprit"), HasSubstr("linux-image-11.deb"));
+  EXPECT_LT(found.at("change"), 0.6);
 }
 
 TEST(Bisection, FillsARangeOfNcclsFromItsIndexAndFindsTheFirstThatSumsWrongly) {

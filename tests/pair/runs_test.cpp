@@ -225,6 +225,22 @@ TEST(PairBisection, FindsTheDriverThatDidIt) {
   pair.expect_as_found();
 }
 
+TEST(PairBisection, ItsBudgetCutsAHungTestShortAndTheNodeComesHome) {
+  const Pair pair(1);
+  const fs::path matrix = pair.home().write(
+      "matrix.toml",
+      pair.matrix("cmdline = '-kho'") + "[[test]]\ncommand = 'sleep 3000'\ntimeout_seconds = 3600");
+  const Finished finished =
+      run_command(pair.krepro({"bisect", matrix, "--kernel", pair.good + ".." + pair.bad,
+                               "--budget", "5m", "--yes", "--json"}),
+                  20min);
+  const Json json = parse_json(finished.output);
+  EXPECT_EQ(json.value("stopped", Json()), "its time is up") << finished.errors;
+  EXPECT_THAT(read_file(fs::path(json.at("run").get<std::string>()) / "journal.jsonl"),
+              HasSubstr(R"("out_of_time":true)"));
+  pair.expect_as_found();
+}
+
 TEST(PairBisection, FillsItsRangeFromAptAndComesHome) {
   const Pair pair(1);
   const auto bisect = [&](const char* option, const std::string& range, const char* how) {

@@ -1,11 +1,8 @@
 // Runs a user's own command as a test, with the reproducers' ranks, pressure and deadlines.
 // It is not one of them only because it needs RE2.
-#include <re2/re2.h>
-
-#include <cmath>
-
 #include "repro/gpu/nccl.hpp"
 #include "repro/ranks/ranked.hpp"
+#include "watcher.hpp"
 
 namespace repro {
 namespace {
@@ -14,46 +11,6 @@ struct Workload {
   std::string command;
   std::string nccl;
   std::optional<RE2> fail_pattern, measure;
-};
-
-/// Tries the patterns on each line as it passes, since only the ends of a long output are kept.
-class Watcher {
- public:
-  explicit Watcher(const Workload& workload) : workload_(workload) {}
-
-  std::optional<std::string> failure;  ///< the first line with the failure pattern
-  std::optional<double> measured;      ///< the last
-  std::string last_words;
-
-  void take(std::string_view text) {
-    constexpr std::size_t kLongestLine = 64 * kKiB;
-    constexpr std::size_t kOverlap = 4 * kKiB;
-    for (std::size_t end = 0; (end = text.find_first_of("\r\n")) != std::string_view::npos;
-         text.remove_prefix(end + 1)) {
-      line_ += text.substr(0, end);
-      examine(std::exchange(line_, {}));
-    }
-    line_ += text;
-    if (line_.size() > kLongestLine)
-      examine(std::exchange(line_, line_.substr(line_.size() - kOverlap)));
-  }
-
- private:
-  void examine(std::string line) {
-    static const RE2 colour(R"(\x1b\[[0-9;?]*[A-Za-z])");
-    if (line.find('\x1b') != std::string::npos) RE2::GlobalReplace(&line, colour, "");
-    if (line.find_first_not_of(" \t") != std::string::npos) last_words = last_line(line);
-    if (!failure && workload_.fail_pattern && RE2::PartialMatch(line, *workload_.fail_pattern))
-      failure = last_line(line);
-    double number = 0;
-    if (workload_.measure && RE2::PartialMatch(line, *workload_.measure, &number) &&
-        std::isfinite(number)) {
-      measured = number;
-    }
-  }
-
-  const Workload& workload_;
-  std::string line_;
 };
 
 void set_environment(RankContext& context, const Place& place, const Workload& workload) {
@@ -101,7 +58,7 @@ void run_workload(RankContext& context, const Place& place, const Workload& work
   context.enter("command");
   context.note_counters();
   Program program({"sh", "-c", workload.command});
-  Watcher watcher(workload);
+  krepro::Watcher watcher{workload.fail_pattern, workload.measure};
   // After the failure pattern, a moment for the rest of the trace: a broken job may never exit.
   Deadline deadline = Deadline::max();
   while (!program.status() && Clock::now() < deadline) {
@@ -112,15 +69,16 @@ void run_workload(RankContext& context, const Place& place, const Workload& work
     if (watcher.failure) deadline = std::min(deadline, after(1s));
   }
   watcher.take("\n");
-  if (watcher.failure) context.fail("the command", "its failure pattern", *watcher.failure);
-  judge_exit(context, program.status().value(), watcher.last_words);
+  if (watcher.failure)
+    context.fail("the command", "its failure pattern", last_line(*watcher.failure));
+  const std::string last_words = last_line(watcher.last_line);
+  judge_exit(context, program.status().value(), last_words);
   context.trial().measured = watcher.measured;
   // A pipeline exits as its last command does, so the figure may be the only sign that it ran.
   if (workload.measure && std::ranges::max(context.exchange(watcher.measured ? 1 : 0)) == 0) {
     throw NotRun(Outcome::error, "measure",
                  "no line matched its measure pattern, so check the command and the pattern; " +
-                     (watcher.last_words.empty() ? "it printed nothing"
-                                                 : "it ended with: " + watcher.last_words));
+                     (last_words.empty() ? "it printed nothing" : "it ended with: " + last_words));
   }
 }
 

@@ -20,7 +20,14 @@ struct SimulatedSearch {
   Seconds spent{};
 };
 
-/// `culprit` is a hypothesis, as Posterior has them. It goes on from `evidence`.
+bool happens(double chance, std::mt19937_64& random);
+
+/// Goes on from `evidence` until `assessor` asks no more. `trial` adds its result to that boot.
+SimulatedSearch play_out(decltype(assess)& assessor, const Question& question, Evidence evidence,
+                         const Costs& costs, const std::function<void(std::size_t)>& boot,
+                         const std::function<void(BootCounts&)>& trial);
+
+/// `culprit` is a hypothesis, as Groups has them. It goes on from `evidence`.
 SimulatedSearch simulate(const Question& question, std::size_t culprit, SimulatedBug bug,
                          std::mt19937_64& random, Evidence evidence = {}, Costs costs = {});
 

@@ -81,9 +81,9 @@ TEST(SearchPlanner, StopsAtItsBudgetWithTheRangeSoFarAndLearnsWhatABootCosts) {
         if (probe.kernel >= "c") fail(scene);
       });
   EXPECT_THAT(sentence_of(record), HasSubstr("its time is up. So far it is one of 5 from b to f"));
-  EXPECT_EQ(
-      read_search_log(record.header.plan, *record.header.plan.search(), record.history).costs.boot,
-      300s);
+  EXPECT_EQ(read_search_log(record.header.plan, *record.header.plan.search(), record.history)
+                .time.costs.boot,
+            300s);
 }
 
 /// The second of two cells fails, and their kernels differ in 10 options and `more`.

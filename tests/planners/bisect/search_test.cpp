@@ -53,6 +53,14 @@ TEST(Search, IsRightAsOftenAsItSaysWhenHalfTheBootsAreImmune) {
   EXPECT_GE(right, 38);
 }
 
+TEST(Search, IsRightAsOftenAsItSaysWhenGoodCandidatesFailToo) {
+  int right = 0;
+  for (std::size_t culprit = 1; culprit < 21; ++culprit)
+    right += culprit_of(search({Lineage(21)}, culprit, {0.3, 1, 0.05})) == culprit ? 1 : 0;
+  EXPECT_GE(right, 19);
+  EXPECT_EQ(search({Lineage(21)}, 10, {0.1, 1, 0.1}).conclusion, Conclusion::no_culprit);
+}
+
 TEST(Search, SaysSoWhenTheEndsDoNotDiffer) {
   for (const std::size_t size : {2U, 20U}) {
     EXPECT_EQ(search({Lineage(size)}, 0, {0.4}).conclusion, Conclusion::no_culprit);

@@ -256,8 +256,8 @@ TEST(Compare, BisectFindsTheBootArgumentBehindEachKindOfLoss) {
     };
     const RunRecord record = play_probed(plan, spoil);
     const RunResult run = judge_run(record);
-    Search search{.loss = choose_loss(record, run.comparison.value(), "")};
-    search.signature = search.loss->describe();
+    Search search;
+    choose_loss(search, record, run.comparison.value());
     const RunPlan why = plan_why(search, run, {run.cells.front(), ""}, {run.cells.back(), ""});
     EXPECT_THAT(compared(spoil, Json(why).get<RunPlan>()), says("CULPRIT", "b=2 flips the result"));
   }
