@@ -78,6 +78,9 @@ class CauseSearch {
         return state_.conclusion = weighed.assessment.conclusion, std::nullopt;
       state_.good = weighed.probes[weighed.leader() - 1];
       state_.bad = weighed.probes[weighed.leader()];
+      state_.bad_side.insert(state_.bad_side.end(),
+                             weighed.probes.begin() + static_cast<std::ptrdiff_t>(weighed.leader()),
+                             weighed.probes.end());
       needed.insert(open = weighed.leader() - 1);
     }
     return needed;

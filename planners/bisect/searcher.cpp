@@ -35,6 +35,10 @@ void bisect(const Plan& plan, const Search& search, const Question& question, Se
   state.good = tried_before(stage, question.lineage);
   state.bad = stage.probes[stage.leader()];
   if (search.find_fix) std::swap(state.good, state.bad);
+  for (const std::size_t tried : stage.evidence.tried()) {
+    if (question.lineage.ancestors(tried)[stage.leader()] != search.find_fix)
+      state.bad_side.push_back(stage.probes[tried]);
+  }
 }
 
 }  // namespace

@@ -29,8 +29,10 @@ struct SearchState {
   std::vector<std::string> culprits{};     ///< which together flip the result
   std::string cure{};                      ///< boot arguments with which the bad cell passed
   std::optional<Candidate> good{}, bad{};  ///< on either side of them
-  std::optional<Change> change{};          ///< of a number: at the culprit, or else from end to end
-  std::size_t boots_left = 0;              ///< a guess; zero exactly when it is over
+  std::vector<Candidate>
+      bad_side{};                  ///< of those tried, the ones that are bad if the answer is right
+  std::optional<Change> change{};  ///< of a number: at the culprit, or else from end to end
+  std::size_t boots_left = 0;      ///< a guess; zero exactly when it is over
 
   double good_value() const { return finds_fix ? change.value().after : change.value().before; }
   double bad_value() const { return finds_fix ? change.value().before : change.value().after; }

@@ -10,19 +10,27 @@ void judge_goal(const Grid&, const RunRecord& record, RunResult& run) {
   run.finished = GridPlanner(plan).boots_left(record.history) == 0;
 }
 
-void judge_goal(const Search& search, const RunRecord& record, RunResult& run) {
-  const Searcher searcher(record.header.plan, search);
-  run.search = searcher.survey(record.history);
-  run.cells = judge_cells(searcher.plan(), searcher.cells_tried(record.history), record.history);
-  const SearchState& state = *run.search;
-  for (CellResult& cell : run.cells) {
-    if (state.conclusion != Conclusion::culprit || !state.change || !state.bad ||
-        !cell.asked.is(*state.bad))
-      continue;
+/// A slow cell's trials all pass, so no cell of such a search may be said to.
+void judge_by_number(CellResult& cell, const SearchState& state) {
+  const auto is_it = [&](const Candidate& probe) { return cell.asked.is(probe); };
+  if (state.conclusion == Conclusion::culprit && state.change &&
+      std::ranges::any_of(state.bad_side, is_it)) {
     const NamedFigure& measured = state.log.measured.value();
     cell.verdict = Verdict::fail, cell.is_worse = true, cell.worse_case = measured.tested;
     cell.reason = fmt::format("{} is {}, against {}", measured.subject(),
                               measured.show(state.bad_value()), measured.show(state.good_value()));
+  } else if (cell.verdict == Verdict::pass) {
+    cell.verdict = Verdict::inconclusive;
+    cell.reason = "it was only measured, for the search";
+  }
+}
+
+void judge_goal(const Search& search, const RunRecord& record, RunResult& run) {
+  const Searcher searcher(record.header.plan, search);
+  run.search = searcher.survey(record.history);
+  run.cells = judge_cells(searcher.plan(), searcher.cells_tried(record.history), record.history);
+  for (CellResult& cell : run.cells) {
+    if (search.measure) judge_by_number(cell, *run.search);
   }
   run.verdict = overall_verdict(run.cells);
   run.finished = run.search->boots_left == 0;

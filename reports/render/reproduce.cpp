@@ -4,6 +4,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "reports/analysis/contrast.hpp"
 #include "reports/render/overview.hpp"
 
 namespace krepro {
@@ -88,9 +89,11 @@ Document steps_to_reproduce(const RunResult& run, const CellResult& cell) {
   if (cell.is_worse) {
     const auto is_worst = [&](const Tally& tally) { return tally.tested == cell.worse_case; };
     const auto worst = std::ranges::find_if(cell.tallies, is_worst);
+    const CellResult* good = run.search ? find_contrast(run).good : &run.cells.front();
     Document steps = {Paragraph{
         fmt::format("Boot {}, and then {}, and stop other workloads. On each, look for this: {}.",
-                    cell_name(run, run.cells.front()), cell_name(run, cell), cell.reason)}};
+                    good != nullptr ? cell_name(run, *good) : "a good one", cell_name(run, cell),
+                    cell.reason)}};
     return worst == cell.tallies.end()
                ? steps
                : steps + steps_to_repeat(run.header.plan, cell.asked, *worst);

@@ -83,6 +83,7 @@ TEST_F(Bisect, FollowsANumberAndTakesNoneFromARunThatPrintsNoneOrFails) {
   words.insert(words.end(), {"--better", "lower"});
   EXPECT_EQ(outcome(words), R"(0 "6" culprit)");
   EXPECT_NEAR(last.at("change"), 1.25, 0.005);
+  EXPECT_EQ(last.at("cells").at(0).at("verdict"), "fail") << "the newest, which is as slow";
   EXPECT_THAT(last.at("change_interval"), ElementsAre(testing::Lt(1.25), testing::Gt(1.25)));
   for (const Json& boot : last.at("stages").at(0).at("boots"))
     EXPECT_THAT(boot.value("values", Json::array()), testing::Each(testing::AnyOf(200, 250)));

@@ -1,6 +1,7 @@
 // Searches for a built-in test's measurement, on journals written by hand.
 #include "base/json.hpp"
 #include "planners/requests/search_config.hpp"
+#include "reports/render/reproduce.hpp"
 #include "reports/render/summary.hpp"
 #include "reports/render/terminal.hpp"
 #include "tests/planners/compare/compared_runs.hpp"
@@ -40,6 +41,12 @@ TEST(MeasuringSearch, ItsReportBlamesTheSlowerCellThoughNoTrialFailed) {
   EXPECT_THAT(
       to_plain_text({summarize(run, find_contrast(run))}),
       testing::ContainsRegex("Symptom: sweep: latency at 8 bytes is 3.0. us, against 2.0. us"));
+  for (const CellResult& cell : run.cells) {
+    EXPECT_EQ(cell.verdict,
+              contains(cell.asked.cmdline, "b=2") ? Verdict::fail : Verdict::inconclusive);
+  }
+  EXPECT_THAT(to_plain_text(steps_to_reproduce(run, *find_contrast(run).bad)),
+              testing::ContainsRegex("Boot [^,]* a=1 z, and then [^,]* a=1 b=2 z, "));
 }
 
 TEST(MeasuringSearch, ANameThatFitsNoneOrSeveralStopsItAtOnceWithTheNamesThatThereAre) {
