@@ -15,6 +15,14 @@ std::optional<MeasureRequest> measure_of(const BisectCommand& command) {
   return MeasureRequest{*command.measure, command.better};
 }
 
+Contrast usual_ends(const BisectCommand& command, const RunResult& run) {
+  Contrast contrast = find_contrast(run);
+  // A slower cell need not have failed.
+  if (command.measure && contrast.good == nullptr && run.cells.size() == 2)
+    return {&run.cells.back(), &run.cells.front()};
+  return contrast;
+}
+
 RunPlan plan_from_run(const BisectCommand& command, Search search) {
   const RunFolder folder = find_run(command.from.value());
   RunRecord record = read_journal(folder.journal());
@@ -27,10 +35,7 @@ RunPlan plan_from_run(const BisectCommand& command, Search search) {
     if (!command.measure) choose_loss(search, record, run.comparison.value());
   }
   if (!command.run.plan_only || run.header.plan.backend().has_fleet) require_own_run(folder);
-  Contrast contrast = find_contrast(run);
-  // A slower cell need not have failed.
-  if (command.measure && contrast.good == nullptr && run.cells.size() == 2)
-    contrast = {&run.cells.back(), &run.cells.front()};
+  const Contrast contrast = usual_ends(command, run);
   const auto compared = [&](const std::optional<std::string>& row, const CellResult* usual) {
     const auto number = row ? parse_integer<std::size_t>(*row).value_or(0) : 0;
     if (row && (number < 1 || number > run.cells.size()))

@@ -70,6 +70,8 @@ class CauseSearch {
       weigh_stage(stage, question, plan_, search_, state_);
       const Stage& weighed = state_.stages.emplace_back(std::move(stage));
       state_.confidence *= weighed.assessment.confidence;
+      if (weighed.assessment.conclusion == Conclusion::no_culprit && !needed.empty())
+        std::ranges::copy(weighed.probes, std::back_inserter(state_.bad_side));
       if (weighed.assessment.conclusion == Conclusion::no_culprit ||
           weighed.assessment.conclusion == Conclusion::reversed)
         break;

@@ -22,6 +22,12 @@ std::optional<Candidate> tried_before(const Stage& stage, const Lineage& lineage
   return std::nullopt;
 }
 
+SoughtNumber number_for(const SoughtFigure& sought, const SearchState& state) {
+  const std::optional<Change>& found = state.change;
+  return {!state.log.measured || state.log.measured->figure.better == Better::higher,
+          found && found->has_ratio() ? found->after / found->before : sought.known_ratio};
+}
+
 void bisect(const Plan& plan, const Search& search, const Question& question, SearchState& state) {
   Stage& stage = state.stages.emplace_back(Stage{
       search.over == SearchOver::list ? "candidate" : name_of(search.over), search.candidates, {}});
@@ -79,12 +85,7 @@ void weigh_stage(Stage& stage, Question question, const Plan& plan, const Search
   // Until the bad end has failed, there is no telling the failure that is sought from any other.
   question.reproduce_first =
       (search.signature.empty() || search.over == SearchOver::why) && plan.backend().has_agents;
-  if (search.measure) {
-    const std::optional<Change>& found = state.change;
-    question.number = {
-        !log.measured || log.measured->figure.better == Better::higher,
-        found && found->has_ratio() ? found->after / found->before : search.measure->known_ratio};
-  }
+  if (search.measure) question.number = number_for(*search.measure, state);
   question.prior = search.prior;
   stage.assessment = (search.measure ? assess_number : assess)(question, evidence, log.time.costs);
 }

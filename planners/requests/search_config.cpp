@@ -93,6 +93,15 @@ Candidate probe_of(const RunResult& run, const CellSpec& cell) {
   return {cell.kernel, cell.cmdline, cell.driver, cell.nccl, is_commit ? cell.kernel : ""};
 }
 
+/// With the change that it found.
+std::optional<SoughtFigure> measure_of_search(const RunResult& run) {
+  std::optional<SoughtFigure> measure = run.header.plan.search()->measure;
+  const std::optional<Change>& change = run.search.value().change;
+  if (measure && change && change->has_ratio())
+    measure->known_ratio = change->after / change->before;
+  return measure;
+}
+
 /// Only the bad cell's, whose rate is what says how much one boot that passes is worth.
 std::vector<EarlierBoot> boots_of(const RunResult& run, const CellResult& cell,
                                   const Candidate& probe) {
@@ -192,9 +201,8 @@ RunPlan plan_why(Search search, const RunResult& run, const ComparedCell& good,
   RunPlan plan = run.header.plan;
   if (measure) {
     take_measure(*measure, plan, search);
-  } else if (plan.search() && (search.measure = plan.search()->measure)) {
-    if (const auto& change = run.search.value().change; change && change->has_ratio())
-      search.measure->known_ratio = change->after / change->before;
+  } else if (plan.search()) {
+    search.measure = measure_of_search(run);
   }
   const Tally* failing = bad.cell.failing_tally();
   if ((failing == nullptr && !search.loss && !search.measure) || !plan.backend().has_agents)

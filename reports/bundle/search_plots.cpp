@@ -33,7 +33,7 @@ Data plot_of_failures(const Stage& stage) {
 Data plot_of_figures(const Stage& stage, const NamedFigure& measured) {
   std::vector<BootCounts> boots = stage.evidence.boots;
   std::erase_if(boots, [](const BootCounts& boot) { return boot.values.empty(); });
-  double low = INFINITY, high = -INFINITY;
+  double low = INFINITY, high = -HUGE_VAL;
   for (const BootCounts& boot : boots)
     low = std::min(low, std::ranges::min(boot.values)),
     high = std::max(high, std::ranges::max(boot.values));

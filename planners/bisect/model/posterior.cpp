@@ -219,7 +219,7 @@ Posterior::Posterior(const Question& question, const Evidence& evidence)
     // Where all fail alike and often, that is "all are bad", not "none is, and the test is flaky".
     if (group == groups.of(question.find_fix ? 0 : question.lineage.size())) {
       for (std::size_t i = 0; i < rates.size(); ++i)
-        rates[i] = grid[i].stray.value > kRarely ? -INFINITY : rates[i];
+        rates[i] = grid[i].stray.value > kRarely ? -HUGE_VAL : rates[i];
     }
     chances.push_back(normalise_logs(rates) +
                       std::log(prior_of(group) * static_cast<double>(groups.size(group))));

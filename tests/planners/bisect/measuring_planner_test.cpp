@@ -49,6 +49,21 @@ TEST(MeasuringSearch, ItsReportBlamesTheSlowerCellThoughNoTrialFailed) {
               testing::ContainsRegex("Boot [^,]* a=1 z, and then [^,]* a=1 b=2 z, "));
 }
 
+TEST(MeasuringSearch, AskingWhyGoesOnWithTheNumberThatASearchFollowed) {
+  RunPlan plan = ask_about({"sweep 8"});
+  Search& search = std::get<Search>(plan.goal);
+  search.over = SearchOver::kernel;
+  search.candidates = {{"old"}, {"new"}};
+  const SceneSpoiler slow = on_new([](ProbedScene& scene) { scene.slow_the_sweep(2); });
+  const RunResult run = judge_run(play_probed(plan, slow));
+  const Contrast ends = find_contrast(run);
+  ASSERT_TRUE(ends.good != nullptr && ends.bad != nullptr);
+  const RunPlan why = plan_why({}, run, {*ends.good, ""}, {*ends.bad, ""});
+  EXPECT_NEAR(why.search()->measure.value().known_ratio, 2, 0.1);
+  EXPECT_THAT(render_terminal(judge_run(play_probed(why, slow)), false),
+              AllOf(HasSubstr("kernel new flips the result"), HasSubstr("at 8 bytes rises by")));
+}
+
 TEST(MeasuringSearch, ANameThatFitsNoneOrSeveralStopsItAtOnceWithTheNamesThatThereAre) {
   for (const auto& [name, count] :
        {std::pair("sweep", "names 2 of"), {"sweep speed", "names none of"}}) {

@@ -37,7 +37,7 @@ class Forecaster {
       : pull_(pull), variance_(variance), stuck_(stuck) {
     // The bins span the shapes that matter most. The levels of the others fall in the outermost.
     const double top = std::ranges::max(shapes, {}, &Shape::chance)->chance;
-    double highest = -INFINITY;
+    double highest = -HUGE_VAL;
     for (const Shape* shape : shapes) {
       if (shape->chance < 20 * least_chance(top)) continue;
       for (const Level* level = shape->levels.data(); level <= &shape->last_level(); ++level)

@@ -33,7 +33,7 @@ class ShapeSums : public ShapeSink {
   double least_log_weight() const override { return peak_ - kNegligible - log_prior_; }
 
   /// True if nothing that was added since the last call comes near the best.
-  bool has_faded() { return std::exchange(recent_peak_, -INFINITY) < peak_ - 0.7 * kNegligible; }
+  bool has_faded() { return std::exchange(recent_peak_, -HUGE_VAL) < peak_ - 0.7 * kNegligible; }
 
   void sum_into(Shapes& shapes) const {
     double total = 0;
@@ -65,7 +65,7 @@ class ShapeSums : public ShapeSink {
 
   std::vector<Part> parts_;
   Noise noise_;
-  double log_prior_ = 0, peak_ = -INFINITY, recent_peak_ = -INFINITY;
+  double log_prior_ = 0, peak_ = -HUGE_VAL, recent_peak_ = -HUGE_VAL;
 };
 
 /// A smaller spread would change nothing beside the trials' own error. Nor is one assumed that
