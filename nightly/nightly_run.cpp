@@ -78,7 +78,7 @@ class NightlyRun {
       const std::chrono::seconds left =
           Instant(night_.closes_s) - time_to_come_home(settings.plan) - wall_clock();
       if (left <= 0s) throw Interrupted{SIGALRM};
-      alarm(static_cast<unsigned>(left.count()));
+      interrupt_after(left);
       if (night_.jobs.empty()) plan_jobs(settings);
       for (NightJob& job : night_.jobs) {
         if (job.results.empty()) do_job(job, config);
@@ -90,7 +90,7 @@ class NightlyRun {
     } catch (const std::exception& error) {
       end_early(error.what());
     }
-    alarm(0);
+    interrupt_after(std::nullopt);
     forget_interrupt();
   }
 

@@ -142,11 +142,11 @@ LoggedBoot read_visit(const Plan& plan, const Visit& visit, const SoughtFigure& 
     ++boot.misses;
     boot.hangs += has_hung(results) ? 1U : 0U;
     const Round round = judge_round(plan, visit, results);
-    const bool is_odd = round.skip_reason == SkipReason::error && round.failure.empty();
+    const bool ran_cleanly = round.failure.empty() && round.skip_reason != SkipReason::error;
     boot.why = !round.failure.empty() ? round.failure
                : !round.why.empty()   ? round.why
                                       : "its test did not give that number";
-    if (!measured && (found.size() > 1 || (!all.empty() && round.failure.empty() && !is_odd))) {
+    if (!measured && (found.size() > 1 || (!all.empty() && ran_cleanly))) {
       boot.skip_reason = SkipReason::abort, boot.why = name_no_figure(sought, all);
     } else if (round.skip_reason > SkipReason::error) {
       boot.skip_reason = round.skip_reason;

@@ -25,7 +25,7 @@ struct SearchLog {
   bool last_is_up = false;
   std::map<Candidate, std::string> skipped;  ///< and why
   std::string signature;                     ///< of the failure that is searched for
-  std::optional<NamedFigure> measured;       ///< as it first came, where a number is sought
+  std::optional<NamedFigure> measured;       ///< as it last came, where a number is sought
   SearchTime time;
   std::string stopped;  ///< why it must not go on
 };
