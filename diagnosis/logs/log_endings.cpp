@@ -3,14 +3,36 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <cctype>
+
 #include "diagnosis/scanning/keywords.hpp"
 
 namespace krepro {
+namespace {
+
+/// As against a logger's first column: a level, a time or a number.
+bool may_name_a_container(std::string_view name) {
+  if (name[0] >= 'a' && name[0] <= 'z') return true;
+  static const RE2 kDockerName(R"([A-Z\d][\w.-]+)", RE2::Latin1);
+  static const RE2 kColumn(
+      "(?i)trace|debug|dbg|verbose|info?|notice|success|warn(ing)?|wrn|err(or)?|severe|"
+      R"(crit(ical)?|fatal|\d[\d._-]*([te][\d._-]+)?(z|[mun]?s)?)",
+      RE2::Latin1);
+  const re2::StringPiece text(name.data(), name.size());
+  return !RE2::FullMatch(text, kColumn) && RE2::FullMatch(text, kDockerName);
+}
+
+bool is_replica(std::string_view service) {
+  static const RE2 kReplica(R"(^\[pod/|[-_]\d+$)", RE2::Latin1);
+  return RE2::PartialMatch({service.data(), service.size()}, kReplica);
+}
+
+}  // namespace
 
 std::string_view service_of(std::string_view text) {
-  // A level, as in "INFO | ", is in capitals.
   const bool is_pod = text.starts_with("[pod/");
-  if (!is_pod && (text.empty() || text[0] < 'a' || text[0] > 'z')) return {};
+  if (!is_pod && (text.empty() || std::isalnum(static_cast<unsigned char>(text[0])) == 0))
+    return {};
   // A web page turns spaces into no-break spaces.
   const auto is_space = [](char byte) { return byte == ' ' || byte == '\xc2' || byte == '\xa0'; };
   const std::string_view name(
@@ -18,7 +40,8 @@ std::string_view service_of(std::string_view text) {
   text.remove_prefix(name.size());
   const std::string_view rest(std::ranges::find_if_not(text, is_space), text.end());
   const bool has_bar = rest.size() > 1 && rest[0] == '|' && is_space(rest[1]);
-  return rest.size() < text.size() && (is_pod || has_bar) ? name : "";
+  return rest.size() < text.size() && (is_pod || (has_bar && may_name_a_container(name))) ? name
+                                                                                          : "";
 }
 
 void LogEndings::take_line(std::size_t line, std::string_view text) {
@@ -28,7 +51,11 @@ void LogEndings::take_line(std::size_t line, std::string_view text) {
   ++prefixed_lines_;
   if (current_ == nullptr || current_->first != service) {
     auto found = services_.find(service);
-    if (found == services_.end() && services_.size() == kMaxServices) return;
+    if (found == services_.end() && services_.size() == kMaxServices) {
+      ++dropped_lines_;
+      has_dropped_a_replica_ = has_dropped_a_replica_ || is_replica(service);
+      return;
+    }
     if (found == services_.end()) found = services_.try_emplace(std::string(service)).first;
     current_ = &*found;
   }
@@ -58,9 +85,13 @@ void LogEndings::take_progress(std::size_t line) {
 
 /// A table's row, as "log_level | error", looks like a line of a container with a name of its own.
 bool LogEndings::is_container(std::string_view service) const {
-  static const RE2 kReplica(R"(^\[pod/|[-_]\d+$)", RE2::Latin1);
-  return 2 * prefixed_lines_ > lines_ ||
-         RE2::PartialMatch({service.data(), service.size()}, kReplica);
+  return is_mostly_prefixed() || is_replica(service);
+}
+
+bool LogEndings::has_too_many_containers() const {
+  // A table has one row for each name.
+  const bool names_recur = prefixed_lines_ - dropped_lines_ >= 2 * kMaxServices;
+  return has_dropped_a_replica_ || (dropped_lines_ > 0 && is_mostly_prefixed() && names_recur);
 }
 
 std::size_t LogEndings::closing_line(std::string_view service, std::size_t line) const {

@@ -30,6 +30,8 @@ class LogEndings {
   /// `ending` and `last_line` are the whole log's, as for LastWords.
   std::vector<Failure> failures(std::string_view ending, std::size_t last_line,
                                 const Bystanders& bystanders) const;
+  /// If so, the endings of those after the first kMaxServices were not read.
+  bool has_too_many_containers() const;
 
  private:
   struct Line {
@@ -48,12 +50,14 @@ class LogEndings {
   };
 
   Ending* ending_at(std::size_t line);
+  bool is_mostly_prefixed() const { return 2 * prefixed_lines_ > lines_; }
   bool is_container(std::string_view service) const;
 
   LastWords whole_;
   std::map<std::string, Ending, std::less<>> services_;
   decltype(services_)::value_type* current_ = nullptr;
-  std::size_t lines_ = 0, prefixed_lines_ = 0;
+  std::size_t lines_ = 0, prefixed_lines_ = 0, dropped_lines_ = 0;
+  bool has_dropped_a_replica_ = false;
 };
 
 }  // namespace krepro

@@ -232,6 +232,11 @@ LogReading LogReader::finish() {
                     std::back_inserter(reading_.findings));
   weigh_clues();
   mark_earlier_launches(reading_.findings);
+  if (endings_.has_too_many_containers() && std::ranges::none_of(reading_.findings, stops_a_job)) {
+    reading_.findings.push_back({make_finding(
+        undetermined, fmt::format("it mixes the lines of over {} containers", kMaxServices),
+        "Save the containers' logs in separate files, and give it their folder")});
+  }
   if (boots_) {
     // Its parts overlap, so their numbers would mislead.
     for (PlacedFinding& finding : reading_.findings) finding.launch = finding.launches = 1;

@@ -190,6 +190,15 @@ void expect_each_container_is_judged_alone(const char* prefix) {
 TEST(ExplainMixed, EachContainerIsJudgedByItsOwnLines) {
   expect_each_container_is_judged_alone("{}-1  | ");
   expect_each_container_is_judged_alone("[pod/{}-0/main] ");
+  expect_each_container_is_judged_alone("Qwen3-{}  | ");
+  expect_each_container_is_judged_alone("70b_{}  | ");
+}
+
+TEST(ExplainMixed, ALevelOrATimeIsNoContainer) {
+  for (const char* column : {"INFO", "Warning", "E", "17", "03:04:05", "2026-01-02", "0.25s",
+                             "12ms", "20260102T030405Z", "1e-05"}) {
+    EXPECT_EQ(service_of(fmt::format("{} | a", column)), "");
+  }
   EXPECT_EQ(lead_of("ERROR | a plugin is missing\n" + prefixed("INFO | ", kReady)), "");
 }
 
@@ -220,8 +229,8 @@ TEST(ExplainMixed, AContainerEndsWithItsOwnLastLine) {
     const Health alone = explain_text(log).health;
     EXPECT_EQ(lead_of(log), lead) << log;
     EXPECT_EQ(lead_of(log.substr(0, log.size() - 1)), lead) << log;
-    for (const char* prefix :
-         {"job-1  | ", "job-1\u00a0 |\u00a0", "\x1b[36mjob  | \x1b[0m", "[pod/job/main] "}) {
+    for (const char* prefix : {"job-1  | ", "job-1\u00a0 |\u00a0", "\x1b[36mjob  | \x1b[0m",
+                               "[pod/job/main] ", "T5  | ", "3f2a9b_job-1  | ", "Notice-api  | "}) {
       const std::string mixed = among_others(prefix, log, 40);
       EXPECT_EQ(std::tuple(lead_of(mixed), explain_text(mixed, 7).health), std::tuple(lead, alone))
           << prefix << log;
@@ -242,6 +251,29 @@ TEST(ExplainMixed, ARowOfATableIsNoContainer) {
   const std::string later = repeated("INFO a\n", 20);
   EXPECT_EQ(lead_of("log_level | error\nport | 80\n" + later), "");
   EXPECT_EQ(lead_of("job-1 | error\n" + later), "unknown-error");
+}
+
+/// `text` from each of `count` containers, whose names `prefix` numbers.
+std::string from_each(const char* prefix, std::size_t count, const std::string& text) {
+  std::string all;
+  for (std::size_t i = 0; i < count; ++i)
+    all += prefixed(fmt::format(fmt::runtime(prefix), i), text);
+  return all;
+}
+
+TEST(ExplainMixed, ALogOfTooManyContainersIsNeverClear) {
+  const std::string works = repeated("INFO a\n", 2);
+  for (const char* prefix : {"job-{}  | ", "job{}  | ", "[pod/job{}/main] "}) {
+    EXPECT_EQ(explain_text(from_each(prefix, kMaxServices, works)).health, Health::clear) << prefix;
+    const std::string too_many = from_each(prefix, kMaxServices + 1, works);
+    EXPECT_EQ(explain_text(too_many).health, Health::unknown) << prefix;
+    EXPECT_EQ(explain_text(too_many + kOom).findings.size(), 1) << prefix;
+  }
+  const std::string table = from_each("layer{}.bias | ", 200, "768\n");
+  EXPECT_EQ(explain_text(repeated(works, 40) + table).health, Health::clear);
+  EXPECT_EQ(explain_text(repeated(works, 200) + table + table).health, Health::clear);
+  EXPECT_EQ(explain_text(table + "job-1 | cannot open it\n" + repeated(works, 200)).health,
+            Health::unknown);
 }
 
 TEST(ExplainMixed, NoKnownLineHidesACrashAfterIt) {
