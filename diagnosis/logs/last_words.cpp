@@ -80,6 +80,34 @@ bool has_last_words(const std::string& line) {
          !RE2::PartialMatch(line, kKernel);
 }
 
+bool is_mpi_border(const NumberedLine& line) {
+  static const RE2 kBorder(rule_alternatives("mpi_border"));
+  return RE2::PartialMatch(line.text, kBorder);
+}
+
+/// Open MPI words its hundreds of refusals freely, but prints each between two borders. Returns
+/// one whose lower border is line `from` or later, from its first sentence on.
+std::vector<NumberedLine> mpi_refusal(const std::vector<NumberedLine>& lines, std::size_t from) {
+  static const RE2 kSentence(rule_alternatives("sentence")),
+      kNotice(rule_alternatives("mpi_notice"));
+  const auto lower = std::find_if(lines.rbegin(), lines.rend(), is_mpi_border);
+  if (lower == lines.rend() || lower->number < from) return {};
+  const auto upper = std::find_if(lower + 1, lines.rend(), is_mpi_border);
+  const std::span message(upper.base(), (lower + 1).base());
+  const auto first_with = [&](const RE2& words) {
+    return std::ranges::find_if(
+        message, [&](const NumberedLine& line) { return RE2::PartialMatch(line.text, words); });
+  };
+  if (first_with(kNotice) != message.end()) return {};
+  return {first_with(kSentence), message.end()};
+}
+
+PlacedFinding error_at(const NumberedLine& line, const std::vector<NumberedLine>& context) {
+  PlacedFinding error{make_finding(FindingId::unknown_error, line.text), line.number};
+  for (const NumberedLine& each : context) error.context.push_back(each.text);
+  return error;
+}
+
 }  // namespace
 
 void LastWords::excuse(std::size_t line) {
@@ -90,7 +118,7 @@ void LastWords::excuse(std::size_t line) {
 
 std::optional<PlacedFinding> LastWords::failure(std::string_view ending, std::size_t last_line,
                                                 const Bystanders& bystanders) const {
-  constexpr std::size_t kVeryLast = 3;
+  constexpr std::size_t kVeryLast = 3, kLongestMessage = 30;
   const std::vector<NumberedLine> closing = last_lines(ending, last_line, excused_.size());
   const std::span very_last = std::span(closing).last(std::min(kVeryLast, closing.size()));
   std::vector<NumberedLine> lines = closing;
@@ -107,12 +135,14 @@ std::optional<PlacedFinding> LastWords::failure(std::string_view ending, std::si
     // A terminal may have broken the message, within a word or between two.
     const std::string next =
         i + 1 < lines.size() && !fails(lines[i + 1].text) ? lines[i + 1].text : "";
-    if (!fails(text) && !fails(text + next) && !fails(fmt::format("{} {}", text, next))) continue;
-    PlacedFinding error{make_finding(FindingId::unknown_error, text), lines[i].number};
-    for (const NumberedLine& line : closing) error.context.push_back(line.text);
-    return error;
+    if (fails(text) || fails(text + next) || fails(fmt::format("{} {}", text, next)))
+      return error_at(lines[i], closing);
   }
-  return std::nullopt;
+  if (closing.empty()) return std::nullopt;
+  const std::vector<NumberedLine> refusal =
+      mpi_refusal(last_lines(ending, last_line, kLongestMessage), very_last.front().number);
+  if (refusal.empty() || refusal.front().number <= last_progress_) return std::nullopt;
+  return error_at(refusal.front(), refusal);
 }
 
 }  // namespace krepro

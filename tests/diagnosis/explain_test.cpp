@@ -302,6 +302,40 @@ TEST(Explain, APlainFailureCountsUnderAFewLinesOfDetail) {
   EXPECT_EQ(lead_of("INFO the first try failed\n" + detail), "");
 }
 
+TEST(Explain, AMessageOfOpenMpiThatEndsALogIsAFailureUnlessItOnlyWarns) {
+  const std::string border = std::string(74, '-') + '\n', info = "03:04:05 INFO a\n",
+                    refusal = "The ranks that were asked for have no cores left:\n\n  Node: a\n";
+  const auto framed = [&](const std::string& text) { return border + text + border; };
+  for (const char* prefix : {"", "job-1  | ", "0: "}) {
+    const auto lead = [&](const std::string& log) { return lead_of(prefixed(prefix, info + log)); };
+    EXPECT_EQ(lead(framed(refusal)), "unknown-error");
+    EXPECT_EQ(lead(framed("WARNING: a\n") + framed(refusal) + info + info), "unknown-error");
+    EXPECT_EQ(lead(framed(refusal) + info + info + info), "");
+    EXPECT_EQ(lead(framed("WARNING: a\n" + refusal)), "");
+    EXPECT_EQ(lead(framed(refusal + "The job will continue.\n")), "");
+    EXPECT_EQ(lead(refusal + framed("size  rate\n8  0.5\n")), "");
+    EXPECT_EQ(lead(refusal + '-' + border), "");
+    EXPECT_EQ(lead(framed(refusal) + "# Out of bounds values : 0 OK\n"), "");
+  }
+  const Diagnosis found = explain_text(info + framed(refusal)).findings.at(0);
+  EXPECT_EQ(std::tuple(found.line, found.evidence),
+            std::tuple(3, "The ranks that were asked for have no cores left:"));
+}
+
+TEST(Explain, AGuessAtTheOomKillerIsNoLackOfMemory) {
+  const std::string guess =
+      "Some common causes include: (1) the process was killed by the OOM killer\n";
+  EXPECT_EQ(lead_of(guess), "unknown-error");
+  EXPECT_EQ(lead_of("Call to ibv_reg_mr failed with error Cannot allocate memory\n" + guess),
+            "reg-mr-enomem");
+  EXPECT_EQ(lead_of(guess + "Out of memory: Killed process 7 (python)\n"), "host-oom");
+}
+
+TEST(Explain, UcxsDiagnosticsAreNoFailure) {
+  EXPECT_EQ(lead_of("03:04:05 UCX  DIAG  a_call failed: No such device\n"), "");
+  EXPECT_EQ(lead_of("03:04:05 UCX  ERROR a_call failed: No such device\n"), "unknown-error");
+}
+
 TEST(Explain, ANicsHealthErrorIsAFault) {
   EXPECT_EQ(
       explain_text("mlx5_core 0000:01:00.0: Health issue observed, firmware internal error").health,
