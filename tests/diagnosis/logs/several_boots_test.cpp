@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "reports/findings/findings_report.hpp"
-#include "tests/diagnosis/explain_text.hpp"
+#include "tests/diagnosis/logs/explain_text.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "tests/diagnosis/explain_text.hpp"
+#include "tests/diagnosis/logs/explain_text.hpp"
 
 namespace krepro {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/archive/archive.hpp"
 #include "base/json.hpp"
-#include "tests/diagnosis/explain_text.hpp"
+#include "tests/diagnosis/logs/explain_text.hpp"
 #include "tests/support/support.hpp"
 
 namespace krepro {
@@ -306,16 +306,18 @@ TEST(Explain, AMessageOfOpenMpiThatEndsALogIsAFailureUnlessItOnlyWarns) {
   const std::string border = std::string(74, '-') + '\n', info = "03:04:05 INFO a\n",
                     refusal = "The ranks that were asked for have no cores left:\n\n  Node: a\n";
   const auto framed = [&](const std::string& text) { return border + text + border; };
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {framed(refusal), "unknown-error"},
+      {framed("WARNING: a\n") + framed(refusal) + info + info, "unknown-error"},
+      {framed(refusal) + info + info + info, ""},
+      {framed("WARNING: a\n" + refusal), ""},
+      {framed(refusal + "The job will continue.\n"), ""},
+      {refusal + framed("size  rate\n8  0.5\n"), ""},
+      {refusal + '-' + border, ""},
+      {framed(refusal) + "# Out of bounds values : 0 OK\n", ""}};
   for (const char* prefix : {"", "job-1  | ", "0: "}) {
-    const auto lead = [&](const std::string& log) { return lead_of(prefixed(prefix, info + log)); };
-    EXPECT_EQ(lead(framed(refusal)), "unknown-error");
-    EXPECT_EQ(lead(framed("WARNING: a\n") + framed(refusal) + info + info), "unknown-error");
-    EXPECT_EQ(lead(framed(refusal) + info + info + info), "");
-    EXPECT_EQ(lead(framed("WARNING: a\n" + refusal)), "");
-    EXPECT_EQ(lead(framed(refusal + "The job will continue.\n")), "");
-    EXPECT_EQ(lead(refusal + framed("size  rate\n8  0.5\n")), "");
-    EXPECT_EQ(lead(refusal + '-' + border), "");
-    EXPECT_EQ(lead(framed(refusal) + "# Out of bounds values : 0 OK\n"), "");
+    for (const auto& [log, lead] : cases)
+      EXPECT_EQ(lead_of(prefixed(prefix, info + log)), lead) << prefix << log;
   }
   const Diagnosis found = explain_text(info + framed(refusal)).findings.at(0);
   EXPECT_EQ(std::tuple(found.line, found.evidence),
