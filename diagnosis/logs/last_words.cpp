@@ -80,6 +80,16 @@ bool has_last_words(const std::string& line) {
          !RE2::PartialMatch(line, kKernel);
 }
 
+/// The command that it quotes may have any words, so only those before it can excuse it.
+bool is_a_shells_complaint(const std::string& line) {
+  static const RE2 kPlace(rule_alternatives("shell_complaint"));
+  re2::StringPiece place;
+  if (!kPlace.Match(line, 0, line.size(), RE2::UNANCHORED, &place, 1)) return false;
+  const auto start = static_cast<std::size_t>(place.data() - line.data());
+  return !is_harmless(line.substr(0, start)) &&
+         !line.substr(start + place.size()).starts_with("warning:");
+}
+
 bool is_mpi_border(const NumberedLine& line) {
   static const RE2 kBorder(rule_alternatives("mpi_border"));
   return RE2::PartialMatch(line.text, kBorder);
@@ -128,8 +138,8 @@ std::optional<PlacedFinding> LastWords::failure(std::string_view ending, std::si
   });
   for (std::size_t i = 0; i < lines.size(); ++i) {
     const auto fails = [&](const std::string& text) {
-      return says_failed(text) ||
-             (lines[i].number >= very_last.front().number && has_last_words(text));
+      return says_failed(text) || (lines[i].number >= very_last.front().number &&
+                                   (has_last_words(text) || is_a_shells_complaint(text)));
     };
     const std::string& text = lines[i].text;
     // A terminal may have broken the message, within a word or between two.

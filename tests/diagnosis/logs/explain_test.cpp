@@ -507,6 +507,17 @@ TEST(Explain, WorkThatBeginsAndNeverEndsIsNotClear) {
   EXPECT_EQ(restarted.findings.at(0).launch, 1);
 }
 
+TEST(Explain, LlamaCppIsClearOnceItHasLoadedOrFinishedAndLogsNoError) {
+  const std::string loads = "0.00.010.000 I srv    load_model: loading model 'a.gguf'\n",
+                    warns = "0.00.020.000 W a: the tuner failed, and the context may overflow\n",
+                    serves = loads + "0.09.000.000 I srv  llama_server: model loaded\n";
+  EXPECT_EQ(lead_of(loads + warns), "undetermined");
+  EXPECT_EQ(lead_of(serves + warns), "");
+  EXPECT_EQ(lead_of(serves + "0.09.100.000 E main: the batch is too long\n"), "unknown-error");
+  EXPECT_EQ(lead_of(warns), "undetermined");
+  EXPECT_EQ(lead_of(warns + "0.09.000.000 I common_perf_print:  total time =  6.38 ms\n"), "");
+}
+
 TEST(Explain, GeneratingEndsAWaitAndForgivesNoFailure) {
   for (const char* generated :
        {"INFO Avg generation throughput: 3.1 tokens/s\n", "Processed prompts: 100%| | 4/4\n"})
