@@ -98,8 +98,13 @@ void link_echoes(Diagnoses& all) {
   if (crash == nullptr || !crash->is_crash || crash->is_earlier) return;
   // Such a crash is the echo itself, with its reason wrapped onto the next line.
   if (contains(crash->evidence, "/gloo/") || contains(crash->evidence, "NCCL error")) return;
+  // Ranks often fail to meet with none of them dead, and then their user stops those that wait.
+  const bool may_be_unrelated =
+      contains(crash->evidence, "SignalException") || is_from_system(crash->evidence);
   for (Diagnosis& echo : all) {
-    if (!is_an_echo(echo) || echo.bearing != Bearing::cause || crash->follows_an_echo) continue;
+    if (!is_an_echo(echo) || echo.bearing != Bearing::cause || crash->follows_an_echo ||
+        (may_be_unrelated && echo.id == rendezvous_failed))
+      continue;
     echo.bearing = Bearing::consequence;
     echo.caused_by = unknown_error;
   }
@@ -107,6 +112,19 @@ void link_echoes(Diagnoses& all) {
     Diagnosis* slow = find(all, id);
     if (slow != nullptr && slow->bearing == Bearing::cause) slow->bearing = Bearing::aside;
   }
+  put_in_order(all);
+}
+
+/// A rank that gives up waiting exits, and only then do the others lose it.
+void link_lost_peer(Diagnoses& all) {
+  Diagnosis* lost = find(all, peer_closed);
+  const auto wait = std::ranges::find_if(all, [](const Diagnosis& each) {
+    return is_a_wait(each) && each.bearing == Bearing::cause && stops_a_job(each) &&
+           !each.follows_an_echo;
+  });
+  if (lost == nullptr || lost->bearing != Bearing::cause || wait == all.end()) return;
+  lost->bearing = Bearing::consequence;
+  lost->caused_by = wait->id;
   put_in_order(all);
 }
 
@@ -171,6 +189,7 @@ Explanation explain(const std::vector<LogReading>& logs, const Checkup& nodes) {
   link_causes(all);
   put_in_order(all);
   link_symptoms(all);
+  link_lost_peer(all);
   std::vector<std::string> ruled_out = weigh_enomem(all, logs, nodes);
   Diagnoses latest = all;
   std::erase_if(latest, [](const Diagnosis& finding) { return finding.is_earlier; });

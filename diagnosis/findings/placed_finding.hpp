@@ -13,15 +13,19 @@ struct PlacedFinding : Finding {
   bool is_earlier = false;             ///< a later launch has failed too
   bool has_restarted_since = false;    ///< the node or its driver, as a bug report shows
   bool is_crash = false;               ///< an unknown error that a process died of
-  bool follows_an_echo = false;        ///< an unknown error, after its own ranks lost a peer
+  bool follows_an_echo = false;        ///< a crash or a wait, after its own ranks lost a peer
   std::vector<std::string> context{};  ///< of an unknown error
 };
 
+/// A rank gave up waiting for the others.
+inline bool is_a_wait(const Finding& finding) {
+  return finding.id == FindingId::collective_timeout || finding.id == FindingId::rendezvous_failed;
+}
+
 /// What the other ranks report when one dies.
 inline bool is_an_echo(const Finding& finding) {
-  using enum FindingId;
-  return finding.id == peer_closed || finding.id == collective_timeout ||
-         finding.id == completion_error;
+  return is_a_wait(finding) || finding.id == FindingId::peer_closed ||
+         finding.id == FindingId::completion_error;
 }
 
 /// A log that goes on for more lines than this has got past a complaint.

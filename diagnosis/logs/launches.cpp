@@ -102,17 +102,27 @@ bool Launches::continues_the_last(const PlacedFindings& found) const {
 }
 
 void Launches::mark_what_follows_an_echo(PlacedFindings& found) const {
-  const auto error = std::ranges::find(found, unknown_error, &Finding::id);
-  if (error == found.end()) return;
-  const auto is_before = [&](const PlacedFinding& each) {
-    return is_an_echo(each) && stops_a_job(each) && each.line < error->line;
-  };
-  // Only a mark of its own shows that this part of a launch is from another node.
-  error->follows_an_echo =
-      std::ranges::any_of(found, is_before) ||
-      (!has_mark_ && std::ranges::any_of(findings_, [&](const PlacedFinding& each) {
-        return each.launch == count_ && is_before(each);
-      }));
+  for (PlacedFinding& later : found) {
+    if (later.id != unknown_error && !is_a_wait(later)) continue;
+    const auto is_before = [&](const PlacedFinding& each) {
+      // A failure to meet is the last of a chain of exceptions.
+      const bool ends_its_chain = later.id == unknown_error && each.id == rendezvous_failed;
+      return is_an_echo(each) && stops_a_job(each) && (each.line < later.line || ends_its_chain);
+    };
+    // Only a mark of its own shows that this part of a launch is from another node.
+    later.follows_an_echo =
+        std::ranges::any_of(found, is_before) ||
+        (!has_mark_ && std::ranges::any_of(findings_, [&](const PlacedFinding& each) {
+          return each.launch == count_ && is_before(each);
+        }));
+  }
+}
+
+/// torchrun prints no summary if its own agents do not meet, so the crash may be a launch older.
+void Launches::doubt_crash_before(const PlacedFindings& found) {
+  if (has_mark_ || std::ranges::count(found, rendezvous_failed, &Finding::id) == 0) return;
+  for (PlacedFinding& each : findings_)
+    each.follows_an_echo |= each.id == unknown_error && each.launch == count_;
 }
 
 void Launches::end_launch(std::size_t last_line) {
@@ -128,6 +138,7 @@ void Launches::end_launch(std::size_t last_line) {
     found.push_back(std::move(*stage));
   if (continues_the_last(found)) --count_;
   mark_what_follows_an_echo(found);
+  doubt_crash_before(found);
   for (PlacedFinding& finding : found) {
     finding.launch = count_;
     keep_latest(findings_, std::move(finding));

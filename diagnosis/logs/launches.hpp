@@ -46,6 +46,7 @@ class Launches {
   void begin_another(std::size_t line, Newness newness);
   bool continues_the_last(const PlacedFindings& found) const;
   void mark_what_follows_an_echo(PlacedFindings& found) const;
+  void doubt_crash_before(const PlacedFindings& found);
   void end_launch(std::size_t last_line);
 
   LaunchTally tally_;

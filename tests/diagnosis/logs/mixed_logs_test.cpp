@@ -127,6 +127,50 @@ TEST(ExplainMixed, TheNodeThatCrashedLeadsInWhateverOrderTheLogsCome) {
   EXPECT_EQ(evidence_in({left + summary("b", 1)}), echo);
 }
 
+/// Gives two nodes' logs in each order: as files, pasted together, and as containers.
+void expect_lead_of_pair(const std::string& log_a, const std::string& log_b,
+                         const std::string& evidence) {
+  const std::string a = log_a + summary("a", 1), b = log_b + summary("b", 1);
+  for (const auto& [one, other] : {std::pair(a, b), std::pair(b, a)}) {
+    EXPECT_EQ(evidence_in({one, other}) + '\n', evidence);
+    EXPECT_EQ(evidence_in({one + other}) + '\n', evidence);
+    EXPECT_THAT(evidence_in({prefixed("a-1  | ", one) + prefixed("a-2  | ", other)}) + '\n',
+                testing::EndsWith(evidence));
+  }
+}
+
+const std::string kNeverMet = "torch.distributed.DistStoreError: wait timeout after 9ms\n",
+                  kTimedOut =
+                      "RuntimeError: Timed out waiting 9ms for recv operation to complete\n",
+                  kPeerLeft = "RuntimeError: Connection closed by peer [10.0.0.1]:7\n";
+
+TEST(ExplainMixed, ANodeThatCrashedBeforeTheRanksMetLeads) {
+  expect_lead_of_pair(kCrash, kNeverMet, "KeyError: 'lr'\n");
+  // These are part of the failure to meet, and its user giving up.
+  expect_lead_of_pair("TimeoutError: the wait is over\n" + kNeverMet, kNeverMet, kNeverMet);
+  expect_lead_of_pair("api.SignalException: Process 7 got signal: 2\n", kNeverMet, kNeverMet);
+}
+
+TEST(ExplainMixed, ACrashOfAnEarlierLaunchOrAnotherProgramKeptNoRanksFromMeeting) {
+  // torchrun prints no summary if its own agents do not meet.
+  EXPECT_EQ(lead_of(kCrash + summary("a", 1) + kNeverMet), "rendezvous-failed");
+  EXPECT_EQ(evidence_in({"[    9.000000] a[7]: segfault at 0 ip 1\n", kNeverMet}) + '\n',
+            kNeverMet);
+}
+
+TEST(ExplainMixed, ARankThatGaveUpWaitingLeadsOverThePeerThatLostIt) {
+  for (const std::string& gave_up : {kTimedOut, kNeverMet}) {
+    expect_lead_of_pair(gave_up, kPeerLeft, gave_up);
+    EXPECT_EQ(lead_of(kPeerLeft + gave_up), "peer-closed");
+  }
+}
+
+TEST(ExplainMixed, ARankThatExitsInSilenceIsShownWithItsExitCode) {
+  const std::string exited = "E0102 03:04:05 a.py:7] failed (exitcode: 2) local_rank: 0\n",
+                    launcher = "Traceback (most recent call last):\n";
+  expect_lead_of_pair(exited + launcher, kPeerLeft + exited + launcher, exited);
+}
+
 TEST(ExplainMixed, AnExceptionWithNoMessageEndsItsTraceback) {
   const std::string crash =
       "Traceback (most recent call last):\n  raise AssertionError\nAssertionError\n";
