@@ -514,6 +514,9 @@ TEST(Explain, LlamaCppIsClearOnceItHasLoadedOrFinishedAndLogsNoError) {
   EXPECT_EQ(lead_of(loads + warns), "undetermined");
   EXPECT_EQ(lead_of(serves + warns), "");
   EXPECT_EQ(lead_of(serves + "0.09.100.000 E main: the batch is too long\n"), "unknown-error");
+  for (const char* frame : {"/a/libggml-base.so(ggml_print_backtrace+0x21c) [0x7f00]\n",
+                            "#1  0x7f00 in ggml_print_backtrace () from /a/libggml-base.so\n"})
+    EXPECT_EQ(lead_of(serves + frame), "unknown-error") << frame;
   EXPECT_EQ(lead_of(warns), "undetermined");
   EXPECT_EQ(lead_of(warns + "0.09.000.000 I common_perf_print:  total time =  6.38 ms\n"), "");
 }
