@@ -249,10 +249,11 @@ TEST(GpuTest, PassesWithTheStandInsAndFailsOnAWrongSum) {
   const TempDir logs;
   Command script{{KREPRO_BUILD_DIR "/gpu-test/run"},
                  {{"LD_LIBRARY_PATH", kStandIns}, {"OUT", logs.path()}}};
-  const Finished healthy = run_command(script, 100s);
+  const auto hung = 280s;  // with the sanitizers, a healthy run takes about 100 s
+  const Finished healthy = run_command(script, hung);
   EXPECT_TRUE(healthy.succeeded()) << healthy.output;
   script.environment["STAND_IN_FAULT"] = "wrong-sum";
-  EXPECT_EQ(exit_code(run_command(script, 100s)), 1);
+  EXPECT_EQ(exit_code(run_command(script, hung)), 1);
 }
 
 }  // namespace
