@@ -108,15 +108,22 @@ TEST(ExplainMixed, ARelaunchAfterAKnownFaultShowsItsOwnError) {
             killed);
 }
 
+/// Gives two nodes' logs in each order: as files, pasted together, and as containers.
+void expect_lead_of_pair(const std::string& log_a, const std::string& log_b,
+                         const std::string& evidence) {
+  const std::string a = log_a + summary("a", 1), b = log_b + summary("b", 1);
+  for (const auto& [one, other] : {std::pair(a, b), std::pair(b, a)}) {
+    EXPECT_EQ(evidence_in({one, other}) + '\n', evidence);
+    EXPECT_EQ(evidence_in({one + other}) + '\n', evidence);
+    EXPECT_EQ(evidence_in({prefixed("a-1  | ", one) + prefixed("a-2  | ", other)}).substr(6) + '\n',
+              evidence);
+  }
+}
+
 TEST(ExplainMixed, TheNodeThatCrashedLeadsInWhateverOrderTheLogsCome) {
   const std::string echo = "RuntimeError: Connection closed by peer [10.0.0.1]:7",
                     crashed = kCrash + summary("a", 1), left = echo + '\n' + summary("b", 1);
-  for (const auto& [one, other] : {std::pair(crashed, left), std::pair(left, crashed)}) {
-    EXPECT_EQ(evidence_in({one, other}), "KeyError: 'lr'");
-    EXPECT_EQ(evidence_in({one + other}), "KeyError: 'lr'");
-    EXPECT_EQ(evidence_in({prefixed("a-1  | ", one) + prefixed("a-2  | ", other)}).substr(6),
-              "KeyError: 'lr'");
-  }
+  expect_lead_of_pair(kCrash, echo + '\n', "KeyError: 'lr'\n");
   const std::string unrelated = "[    9.000000] a[7]: segfault at 0 ip 1\n";
   EXPECT_EQ(evidence_in({left, unrelated}), echo);
   EXPECT_EQ(evidence_in({unrelated, left, crashed}), "KeyError: 'lr'");
@@ -125,18 +132,6 @@ TEST(ExplainMixed, TheNodeThatCrashedLeadsInWhateverOrderTheLogsCome) {
   EXPECT_EQ(evidence_in({left + "subprocess.CalledProcessError: Command 'torchrun' failed\n"}),
             echo);
   EXPECT_EQ(evidence_in({left + summary("b", 1)}), echo);
-}
-
-/// Gives two nodes' logs in each order: as files, pasted together, and as containers.
-void expect_lead_of_pair(const std::string& log_a, const std::string& log_b,
-                         const std::string& evidence) {
-  const std::string a = log_a + summary("a", 1), b = log_b + summary("b", 1);
-  for (const auto& [one, other] : {std::pair(a, b), std::pair(b, a)}) {
-    EXPECT_EQ(evidence_in({one, other}) + '\n', evidence);
-    EXPECT_EQ(evidence_in({one + other}) + '\n', evidence);
-    EXPECT_THAT(evidence_in({prefixed("a-1  | ", one) + prefixed("a-2  | ", other)}) + '\n',
-                testing::EndsWith(evidence));
-  }
 }
 
 const std::string kNeverMet = "torch.distributed.DistStoreError: wait timeout after 9ms\n",
