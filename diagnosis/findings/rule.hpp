@@ -53,7 +53,7 @@ BOOST_DEFINE_ENUM_CLASS(Effect, shows,
                         undoes)
 
 /// A part of a job's work whose start and end both show in its log.
-BOOST_DEFINE_ENUM_CLASS(JobStage, server_start, nccl_start, benchmark, worker_wait)
+BOOST_DEFINE_ENUM_CLASS(JobStage, server_start, llama_start, nccl_start, benchmark, worker_wait)
 
 struct Rule {
   Sign sign;

@@ -9,6 +9,8 @@ const char* if_unfinished(JobStage stage) {
   switch (stage) {
     case JobStage::server_start:
       return "the server did not finish starting";
+    case JobStage::llama_start:
+      return "llama-server did not finish starting";
     case JobStage::nccl_start:
       return "NCCL did not finish starting";
     case JobStage::benchmark:

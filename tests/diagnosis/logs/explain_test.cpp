@@ -521,6 +521,12 @@ TEST(Explain, LlamaCppIsClearOnceItHasLoadedOrFinishedAndLogsNoError) {
   EXPECT_EQ(lead_of(warns + "0.09.000.000 I common_perf_print:  total time =  6.38 ms\n"), "");
 }
 
+TEST(Explain, LlamaCppEndsNoOtherServersStart) {
+  const std::string vllm = "INFO 01-02 03:04:05 non-default args: {'model': 'a/b'}\n";
+  for (const char* llama : {"main: model loaded\n", "srv  update_slots: all slots are idle\n"})
+    EXPECT_EQ(lead_of(vllm + llama), "undetermined") << llama;
+}
+
 TEST(Explain, GeneratingEndsAWaitAndForgivesNoFailure) {
   for (const char* generated :
        {"INFO Avg generation throughput: 3.1 tokens/s\n", "Processed prompts: 100%| | 4/4\n"})
