@@ -25,20 +25,21 @@ bool has_foreign_last_words(const std::string& line) {
 /// What a terminal is left showing. It is in ASCII, like all that rules see, unless it tells of a
 /// failure in another language.
 std::string as_shown(std::string_view line) {
+  constexpr std::size_t kLongest = 1000;
   // A progress bar leaves what it wrote over before a carriage return.
-  const std::string_view whole = trim(line);
-  std::string written = printable(whole.substr(whole.rfind('\r') + 1));
+  line = trim(line);
+  line.remove_prefix(line.rfind('\r') + 1);
+  // Such a line is data, and no program's last words.
+  if (line.size() > kLongest) return "...";
+  std::string written = printable(line);
   if (has_foreign_last_words(written)) return written;
   const std::string text(trim(Passage(line, "").text));
   return text.substr(text.rfind('\n') + 1);
 }
 
-/// Those that are whole and not blank, in order.
+/// Those that are not blank, in order.
 std::vector<NumberedLine> last_lines(std::string_view ending, std::size_t number,
                                      std::size_t count) {
-  constexpr std::size_t kMaxBytes = 1000;
-  if (ending.size() > kMaxBytes)
-    ending = ending.substr(ending.find('\n', ending.size() - kMaxBytes) + 1);
   std::vector<NumberedLine> lines;
   for (; !ending.empty() && lines.size() < count; --number) {
     ending.remove_suffix(1);
@@ -96,13 +97,16 @@ bool is_mpi_border(const NumberedLine& line) {
 }
 
 /// Open MPI words its hundreds of refusals freely, but prints each between two borders. Returns
-/// one whose lower border is line `from` or later, from its first sentence on.
-std::vector<NumberedLine> mpi_refusal(const std::vector<NumberedLine>& lines, std::size_t from) {
+/// one whose lower border is line `from` or later, from its first sentence on. A paste may lack the
+/// upper border, which is forgiven from line `very_last` on.
+std::vector<NumberedLine> mpi_refusal(const std::vector<NumberedLine>& lines, std::size_t from,
+                                      std::size_t very_last) {
   static const RE2 kSentence(rule_alternatives("sentence")),
       kNotice(rule_alternatives("mpi_notice"));
   const auto lower = std::find_if(lines.rbegin(), lines.rend(), is_mpi_border);
   if (lower == lines.rend() || lower->number < from) return {};
   const auto upper = std::find_if(lower + 1, lines.rend(), is_mpi_border);
+  if (upper == lines.rend() && lower->number < very_last) return {};
   const std::span message(upper.base(), (lower + 1).base());
   const auto first_with = [&](const RE2& words) {
     return std::ranges::find_if(
@@ -150,7 +154,8 @@ std::optional<PlacedFinding> LastWords::failure(std::string_view ending, std::si
   }
   if (closing.empty()) return std::nullopt;
   const std::vector<NumberedLine> refusal =
-      mpi_refusal(last_lines(ending, last_line, kLongestMessage), very_last.front().number);
+      mpi_refusal(last_lines(ending, last_line, closing.size() + kLongestMessage),
+                  closing.front().number, very_last.front().number);
   if (refusal.empty() || refusal.front().number <= last_progress_) return std::nullopt;
   return error_at(refusal.front(), refusal);
 }

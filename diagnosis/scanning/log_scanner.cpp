@@ -12,6 +12,9 @@ namespace {
 // Enough for a message that was wrapped four times, with a long prefix on each line.
 constexpr std::size_t kBehind = 500, kAhead = 1000;
 
+/// Enough for a log's closing lines, if each has up to 1,000 bytes.
+constexpr std::size_t kEndingBytes = 32 * std::size_t{1024};
+
 /// Up to here every hit of a keyword is read in full. A flood is then known by its fingerprint.
 constexpr std::size_t kReadInFull = 1000;
 
@@ -196,9 +199,9 @@ void LogScanner::feed(std::string_view bytes) {
   remove_escapes(buffer_, scanned_, kLongestEscape);
   if (buffer_.size() <= scanned_ + kAhead) return;
   scan(buffer_.size() - kAhead);
-  const std::size_t done = scanned_ - std::min(scanned_, kBehind);
-  buffer_.erase(0, done);
-  scanned_ -= done;
+  if (scanned_ < 2 * kEndingBytes) return;
+  buffer_.erase(0, scanned_ - kEndingBytes);
+  scanned_ = kEndingBytes;
 }
 
 std::string LogScanner::finish() {
@@ -206,6 +209,7 @@ std::string LogScanner::finish() {
   if (!buffer_.ends_with('\n')) buffer_ += '\n';
   scan(buffer_.size());
   scanned_ = 0;
+  buffer_.erase(0, buffer_.size() - std::min(buffer_.size(), kEndingBytes));
   return std::exchange(buffer_, {});
 }
 

@@ -46,8 +46,8 @@ class LogScanner {
   explicit LogScanner(std::function<void(const Hit&)> take, LineTaker take_line = {});
 
   void feed(std::string_view bytes);
-  /// The text has ended, and nothing that is fed later runs on from it. Returns its last 1,000
-  /// bytes or more, ending in a line break.
+  /// The text has ended, and nothing that is fed later runs on from it. Returns its last 32 KiB,
+  /// ending in a line break.
   std::string finish();
 
   /// The line that it has reached.

@@ -32,12 +32,6 @@ std::string summary(const char* host, int minute, const std::string& traceback =
       "", minute, host, traceback);
 }
 
-std::string repeated(const std::string& line, std::size_t times) {
-  std::string all;
-  for (std::size_t i = 0; i < times; ++i) all += line;
-  return all;
-}
-
 bool has_failed(const std::string& text) {
   const Health health = explain_text(text).health;
   return health == Health::fault || health == Health::unknown;
