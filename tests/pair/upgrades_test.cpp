@@ -8,6 +8,8 @@
 namespace krepro {
 namespace {
 
+const std::string kOwnersPin = "/etc/default/grub.d/zz-mine.cfg";
+
 Finished on_nodes(const Pair& pair, std::vector<std::string> words) {
   return run_command(pair.krepro_by_ssh(std::move(words)), 20min);
 }
@@ -19,7 +21,7 @@ void hold_and_reboot(const Pair& pair) {
   EXPECT_THAT(on_nodes(pair, {"hold", "spark1"}).errors, HasSubstr("nothing to change"));
 }
 
-void verify_and_lift(const Pair& pair, const std::string& owners_pin) {
+void verify_and_lift(const Pair& pair) {
   pair.publish_fixed_kernel();
   const Finished lifted = run_command(
       pair.krepro({"verify", pair.fixed, pair.home().write("m.toml", pair.quick_verification()),
@@ -28,29 +30,27 @@ void verify_and_lift(const Pair& pair, const std::string& owners_pin) {
   ASSERT_THAT(lifted.output, AllOf(HasSubstr("FIXED"), HasSubstr("The holds are lifted")))
       << lifted.errors;
   EXPECT_THAT(lifted.errors,
-              HasSubstr("Caution: once spark1's holds are lifted, your own pin in " + owners_pin));
-  EXPECT_THAT(pair.as_root("cat " + owners_pin), testing::StartsWith("#"));
+              HasSubstr("Caution: once spark1's holds are lifted, your own pin in " + kOwnersPin));
+  EXPECT_THAT(pair.as_root("cat " + kOwnersPin), testing::StartsWith("#"));
   EXPECT_THAT(pair.as_root("apt-get --simulate dist-upgrade"),
               HasSubstr("Inst linux-image-" + pair.fixed));
 }
 
-TEST(Pair, AHoldOutlastsANewerKernelIsLiftedForAFixedOneAndKeepsItsUndo) {
-  Pair pair(1);
-  const std::string owners_pin = "/etc/default/grub.d/zz-mine.cfg";
+void install_bad_kernel_and_pin(Pair& pair) {
   pair.as_root(fmt::format(R"(set -e; apt-mark unhold $(apt-mark showhold)
       apt-get install --yes linux-image-{}; echo GRUB_DEFAULT=saved >{}; update-grub
       echo 'owner ALL=NOPASSWD: ALL' >/etc/sudoers.d/owner)",
-                           pair.bad, owners_pin));
+                           pair.bad, kOwnersPin));
   pair.note_as_found();
-  ASSERT_NO_FATAL_FAILURE(hold_and_reboot(pair));
-  ASSERT_NO_FATAL_FAILURE(verify_and_lift(pair, owners_pin));
+}
 
+void set_up_again(const Pair& pair) {
   EXPECT_THAT(on_nodes(pair, {"setup", "spark1", "--remove"}).errors,
               HasSubstr("so does their record"));
   ASSERT_EQ(exit_code(on_nodes(pair, {"setup", "spark1", "--yes"})), 0);
-  EXPECT_THAT(on_nodes(pair, {"hold", "spark1", "--undo", "--yes"}).output, HasSubstr("undone"));
-  EXPECT_EQ(pair.as_root("cat " + owners_pin), "GRUB_DEFAULT=saved\n");
+}
 
+void undo_hold_and_remove(const Pair& pair) {
   Command on_a_terminal =
       pair.krepro({"setup", "spark1", "--remove", "--ssh-config", pair.home() / "ssh_config"});
   on_a_terminal.argv = {"script", "-qec", shell_line(on_a_terminal.argv), "/dev/null"};
@@ -60,6 +60,25 @@ TEST(Pair, AHoldOutlastsANewerKernelIsLiftedForAFixedOneAndKeepsItsUndo) {
   EXPECT_THAT(remove.output(), HasSubstr("It can first undo that"));
   pair.as_root("test ! -e /var/lib/krepro");
   pair.expect_as_found();
+}
+
+TEST(Pair, AHoldOutlastsANewerKernelAndKeepsItsUndo) {
+  Pair pair(1);
+  install_bad_kernel_and_pin(pair);
+  ASSERT_NO_FATAL_FAILURE(hold_and_reboot(pair));
+  ASSERT_NO_FATAL_FAILURE(set_up_again(pair));
+  undo_hold_and_remove(pair);
+}
+
+TEST(PairUpgrades, AHoldIsLiftedForAFixedKernelAndKeepsItsUndo) {
+  Pair pair(1);
+  install_bad_kernel_and_pin(pair);
+  ASSERT_NO_FATAL_FAILURE(hold_and_reboot(pair));
+  ASSERT_NO_FATAL_FAILURE(verify_and_lift(pair));
+  ASSERT_NO_FATAL_FAILURE(set_up_again(pair));
+  EXPECT_THAT(on_nodes(pair, {"hold", "spark1", "--undo", "--yes"}).output, HasSubstr("undone"));
+  EXPECT_EQ(pair.as_root("cat " + kOwnersPin), "GRUB_DEFAULT=saved\n");
+  undo_hold_and_remove(pair);
 }
 
 TEST(PairUpgrades, HoldsAreLiftedOnlyForWhatWasVerifiedAndOnAllNodesOrNone) {
