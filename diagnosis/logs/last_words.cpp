@@ -27,11 +27,10 @@ bool has_foreign_last_words(const std::string& line) {
 std::string as_shown(std::string_view line) {
   constexpr std::size_t kLongest = 1000;
   // A progress bar leaves what it wrote over before a carriage return.
-  line = trim(line);
-  line.remove_prefix(line.rfind('\r') + 1);
+  const std::string_view whole = trim(line), last_part = whole.substr(whole.rfind('\r') + 1);
   // Such a line is data, and no program's last words.
-  if (line.size() > kLongest) return "...";
-  std::string written = printable(line);
+  if (last_part.size() > kLongest) return "...";
+  std::string written = printable(last_part);
   if (has_foreign_last_words(written)) return written;
   const std::string text(trim(Passage(line, "").text));
   return text.substr(text.rfind('\n') + 1);
@@ -105,8 +104,17 @@ std::vector<NumberedLine> mpi_refusal(const std::vector<NumberedLine>& lines, st
       kNotice(rule_alternatives("mpi_notice"));
   const auto lower = std::find_if(lines.rbegin(), lines.rend(), is_mpi_border);
   if (lower == lines.rend() || lower->number < from) return {};
-  const auto upper = std::find_if(lower + 1, lines.rend(), is_mpi_border);
-  if (upper == lines.rend() && lower->number < very_last) return {};
+  auto upper = std::find_if(lower + 1, lines.rend(), is_mpi_border);
+  if (upper == lines.rend()) {
+    if (lower->number < very_last) return {};
+    // A warning from further up is another program's, and must not excuse this message.
+    constexpr std::size_t kReach = 1000;
+    std::size_t bytes = lower->text.size();
+    for (upper = lower + 1; upper != lines.rend(); ++upper) {
+      bytes += upper->text.size() + 1;
+      if (bytes > kReach) break;
+    }
+  }
   const std::span message(upper.base(), (lower + 1).base());
   const auto first_with = [&](const RE2& words) {
     return std::ranges::find_if(

@@ -93,6 +93,9 @@ TEST(Explain, AMessageOfOpenMpiThatEndsALogIsAFailureUnlessItOnlyWarns) {
       {framed(refusal) + repeated(info, 10), ""},
       {refusal + border + repeated(info, 2), "unknown-error"},
       {refusal + border + repeated(info, 3), ""},
+      {"WARNING: a\n" + refusal + border, ""},
+      {"WARNING: a\n" + repeated("INFO " + std::string(90, 'a') + '\n', 20) + refusal + border,
+       "unknown-error"},
       {framed("WARNING: a\n" + repeated(info, 20) + std::string(900, 'a') + '\n' + refusal), ""},
       {framed(refusal + "CUDA-aware support is disabled.\n") + repeated(info, 3), ""},
       {framed("WARNING: a\n" + refusal), ""},
@@ -129,6 +132,7 @@ TEST(Explain, LastWordsAreReadAfterALongProgressBarAndNotInData) {
   const std::string info = "03:04:05 INFO a\n";
   EXPECT_EQ(lead_of(info + repeated("step 7 of 900\r", 9000) + "cannot save the model\n"),
             "unknown-error");
+  EXPECT_EQ(lead_of(info + "cannot save the model\r⠋\n"), "unknown-error");
   EXPECT_EQ(lead_of(info + repeated("so we cannot say ", 100) + '\n'), "");
 }
 
