@@ -124,7 +124,7 @@ std::vector<NumberedLine> mpi_refusal(const std::vector<NumberedLine>& lines, st
   return {first_with(kSentence), message.end()};
 }
 
-PlacedFinding error_at(const NumberedLine& line, const std::vector<NumberedLine>& context) {
+PlacedFinding error_at(const NumberedLine& line, std::span<const NumberedLine> context) {
   PlacedFinding error{make_finding(FindingId::unknown_error, line.text), line.number};
   for (const NumberedLine& each : context) error.context.push_back(each.text);
   return error;
@@ -141,9 +141,11 @@ void LastWords::excuse(std::size_t line) {
 std::optional<PlacedFinding> LastWords::failure(std::string_view ending, std::size_t last_line,
                                                 const Bystanders& bystanders) const {
   constexpr std::size_t kVeryLast = 3, kLongestMessage = 30;
-  const std::vector<NumberedLine> closing = last_lines(ending, last_line, excused_.size());
-  const std::span very_last = std::span(closing).last(std::min(kVeryLast, closing.size()));
-  std::vector<NumberedLine> lines = closing;
+  const std::vector<NumberedLine> tail =
+      last_lines(ending, last_line, excused_.size() + kLongestMessage);
+  const std::span closing = std::span(tail).last(std::min(excused_.size(), tail.size()));
+  const std::span very_last = closing.last(std::min(kVeryLast, closing.size()));
+  std::vector<NumberedLine> lines(closing.begin(), closing.end());
   std::erase_if(lines, [&](const NumberedLine& line) {
     return line.number <= last_progress_ || std::ranges::count(excused_, line.number) > 0 ||
            bystanders.has_idle_words(line.text);
@@ -162,8 +164,7 @@ std::optional<PlacedFinding> LastWords::failure(std::string_view ending, std::si
   }
   if (closing.empty()) return std::nullopt;
   const std::vector<NumberedLine> refusal =
-      mpi_refusal(last_lines(ending, last_line, closing.size() + kLongestMessage),
-                  closing.front().number, very_last.front().number);
+      mpi_refusal(tail, closing.front().number, very_last.front().number);
   if (refusal.empty() || refusal.front().number <= last_progress_) return std::nullopt;
   return error_at(refusal.front(), refusal);
 }

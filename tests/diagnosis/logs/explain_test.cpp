@@ -224,8 +224,7 @@ TEST(Explain, AWaitIsAFaultOnlyIfTheJobNeverGotPastIt) {
   EXPECT_EQ(lead_of(wait), "collective-timeout");
   EXPECT_EQ(lead_of(wait + "INFO torch.compile takes 90 s in total\n"), "");
   EXPECT_EQ(lead_of(wait + "INFO Avg generation throughput: 31.5 tokens/s\n"), "");
-  std::string later;
-  for (int i = 0; i < 50; ++i) later += "INFO cleaning up\n";
+  const std::string later = repeated("INFO cleaning up\n", 50);
   EXPECT_EQ(lead_of("ConnectionError: Failed to connect to GCS within 5 seconds\n" + later),
             "unknown-error");
 }
@@ -255,7 +254,7 @@ TEST(Explain, ANicsErrorIsAFaultIfTheLogEndsWithIt) {
     std::string log = fmt::format("[ 9.000000] {}: a:1:(pid 7): Can't map it\n", device);
     EXPECT_EQ(lead_of(log), "mlx5-error");
     EXPECT_EQ(explain_text(log).health, Health::fault);
-    for (int i = 0; i < 40; ++i) log += "[ 9.000000] usb 1-1: new device\n";
+    log += repeated("[ 9.000000] usb 1-1: new device\n", 40);
     const Explanation later = explain_text(log);
     ASSERT_THAT(later.findings, SizeIs(1));
     EXPECT_EQ(later.findings[0].severity, Severity::warning);
@@ -364,8 +363,7 @@ TEST(Explain, AWarningThatNcclWorksAroundAccusesNothingAndHidesNothing) {
 
 TEST(Explain, ABenchmarkThatPrintsNoResultHasHung) {
   const std::string head = "# nThread 1 nGpus 1\n#  (B)  (elements)  (us)  (GB/s)  (GB/s)\n";
-  std::string chatter;
-  for (int i = 0; i < 100; ++i) chatter += "a:7:7 [0] NCCL INFO Connected all rings\n";
+  const std::string chatter = repeated("a:7:7 [0] NCCL INFO Connected all rings\n", 100);
   for (const std::string& rest : {std::string(), chatter, " 1024 256 float sum -1" + chatter})
     EXPECT_EQ(lead_of(head + rest), "unknown-error") << rest;
   for (const char* row :
@@ -379,8 +377,7 @@ TEST(Explain, ABenchmarkThatPrintsNoResultHasHung) {
 TEST(Explain, WorkThatBeginsAndNeverEndsIsNotClear) {
   const std::string serves = "INFO vLLM API server version 0.20.1\n",
                     ready = "INFO:     Application startup complete.\n";
-  std::string health;
-  for (int i = 0; i < 50; ++i) health += "INFO: \"GET /health HTTP/1.1\" 200 OK\n";
+  const std::string health = repeated("INFO: \"GET /health HTTP/1.1\" 200 OK\n", 50);
   const std::vector<std::array<std::string, 3>> stages = {
       {serves + "INFO Model loading took 20 GiB\n", ready, "the server"},
       {"INFO Initializing a V1 LLM engine\n", "INFO init engine (warmup model) took 9 s\n",
@@ -443,7 +440,7 @@ TEST(Explain, CublasLacksNoMemoryAfterAKernelHasFaulted) {
 TEST(Explain, AnInitrdThatWasUnpackedInPartMayStillFindItsRoot) {
   std::string log = "[ 0.800000] Initramfs unpacking failed: invalid magic at start\n";
   EXPECT_EQ(lead_of(log), "no-root");
-  for (int i = 0; i < 40; ++i) log += "[ 2.000000] usb 1-1: new device\n";
+  log += repeated("[ 2.000000] usb 1-1: new device\n", 40);
   EXPECT_EQ(lead_of(log), "");
   EXPECT_EQ(lead_of(log + "[ 3.000000] VFS: Cannot open root device"), "no-root");
 }

@@ -44,8 +44,7 @@ TEST(Explain, ALogWhoseLastWordsAreAFailureIsNotClear) {
 }
 
 TEST(Explain, APlainFailureCountsUnderAFewLinesOfDetail) {
-  std::string detail;
-  for (int i = 0; i < 7; ++i) detail += "[ 9.000000] len=180\n";
+  const std::string detail = repeated("[ 9.000000] len=180\n", 7);
   for (const char* failure :
        {"It looks like orte_init failed for some reason\n", "[ 9.000000] eth0: hw csum failure\n",
         "[ 9.000000] nvme: probe of 0000:01:00.0 failed with error -5\n"})
@@ -78,7 +77,7 @@ TEST(Explain, AFailureInAnotherLanguageIsNotClear) {
                            "WARNING 连接失败", "Abandon all hope"})
     EXPECT_EQ(lead_of(start + last), "") << last;
   std::string build = "DKMS make.log for a-1.0\nmake[1]: *** [Makefile:1：a.ko] 错误 2\n";
-  for (int i = 0; i < 40; ++i) build += "  CC [M]  b.o\n";
+  build += repeated("  CC [M]  b.o\n", 40);
   EXPECT_EQ(lead_of(build), "dkms-failed");
 }
 

@@ -125,8 +125,7 @@ TEST(ExplainBoots, ABugReportIsJudgedByItsOwnKernelLogAndNotTheInstallersCopy) {
   EXPECT_EQ(lead_of(report + installer + "-> Done.\n"), "");
   EXPECT_EQ(lead_of(report + installer + old), "driver-mismatch");
   EXPECT_EQ(lead_of(installer), "driver-mismatch");
-  std::string rest;
-  for (int i = 0; i < 100; ++i) rest += "INFO step\n";
+  const std::string rest = repeated("INFO step\n", 100);
   const std::string short_copy = report + "-> Kernel messages:\n[ 7.000000] a\n";
   EXPECT_EQ(lead_of(short_copy + "ERROR: Installation has failed.\n" + rest), "unknown-error");
   std::string one_line = short_copy + rest + old + rest;
